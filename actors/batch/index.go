@@ -1,0 +1,85 @@
+package batch
+
+import (
+	"slices"
+
+	"github.com/atoll/atoll/internal/rawjson"
+)
+
+// Check validates the messages of a source's batch. Those that are not JSON or
+// are larger than limit move to Faults; the rest then take one line each.
+// The runtime calls it when the batch enters; a second call costs nothing.
+func (b *Batch) Check(limit int) {
+	if b.indexed {
+		return
+	}
+	b.values = slices.Grow(b.values[:0], len(b.spans))[:len(b.spans)]
+	kept := 0
+	for _, s := range b.spans {
+		data := b.Data[s.start:s.end]
+		var err error
+		if len(data) > limit {
+			err = TooLargeError{limit}
+		} else {
+			err = b.scan(&b.values[kept], data)
+		}
+		if err != nil {
+			b.Faults = append(b.Faults, Fault{s.from, data, err})
+			continue
+		}
+		b.spans[kept] = s
+		kept++
+	}
+	b.spans, b.values, b.indexed, b.depth = b.spans[:kept], b.values[:kept], true, b.scanner.Depth()
+}
+
+func (b *Batch) scan(v *rawjson.Value, data []byte) error {
+	err := b.scanner.Scan(v, data)
+	if err == nil && b.scanner.Multiline() {
+		return b.scanner.Scan(v, rawjson.AppendCompact(make([]byte, 0, len(data)), v.Data))
+	}
+	return err
+}
+
+// Values returns the messages of a checked or derived batch with their fields located.
+func (b *Batch) Values() []rawjson.Value {
+	if b.indexed {
+		return b.values
+	}
+	b.values = slices.Grow(b.values[:0], len(b.spans))[:len(b.spans)]
+	for i, s := range b.spans {
+		if s.extends {
+			b.scanner.Extend(&b.values[i], &b.parent.values[s.from], b.Data[s.start:s.end])
+		} else {
+			b.values[i] = b.scanner.Read(b.Data[s.start:s.end])
+		}
+	}
+	b.indexed = true
+	return b.values
+}
+
+// Depth is a bound on the nesting of the messages of a checked or derived batch.
+func (b *Batch) Depth() int { return b.depth }
+
+// Derive returns an empty batch for what an actor makes of b's messages, nested
+// no deeper than depth. It must be released before b is.
+func (b *Batch) Derive(depth int) *Batch {
+	out := New()
+	out.Source, out.Envelopes, out.parent, out.depth = b.Source, b.Envelopes, b, depth
+	return out
+}
+
+// Put takes data, which is a derived batch's Data with one valid message on one
+// line appended, as made from message i of the parent. With extends, the message
+// is the parent's object with nothing changed but members added at its end.
+func (b *Batch) Put(data []byte, i int, extends bool) {
+	b.spans = append(b.spans, span{len(b.Data), len(data), i, extends})
+	b.Data = append(data, '\n') //nolint:gocritic // data is b.Data, grown by the caller
+}
+
+// Truncate drops all but the first n messages of a derived batch.
+func (b *Batch) Truncate(n int) {
+	if n < len(b.spans) {
+		b.Data, b.spans = b.Data[:b.spans[n].start], b.spans[:n]
+	}
+}

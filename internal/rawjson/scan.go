@@ -1,0 +1,290 @@
+package rawjson
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Scanner validates JSON and notes the children of the top value in one pass.
+// It accepts what jsontext accepts with duplicate names allowed, to MaxDepth.
+// The values that it returns stay good until Reset. The zero Scanner is ready.
+type Scanner struct {
+	members, elements []child
+
+	deepest int
+	escaped bool
+	spaced  bool
+	broken  bool
+	closers [MaxDepth + 24]byte // the bracket that ends each open container
+}
+
+// SyntaxError says why text is not valid JSON, and at which byte.
+type SyntaxError struct {
+	Offset int
+	Cause  string
+}
+
+func (e *SyntaxError) Error() string {
+	return fmt.Sprintf("invalid JSON at byte %d: %s", e.Offset+1, e.Cause)
+}
+
+// Reset frees the space of earlier values for reuse.
+func (s *Scanner) Reset() {
+	const keep = 1 << 16 // one giant message must not pin its index for good
+	if cap(s.members)+cap(s.elements) > keep {
+		s.members, s.elements = nil, nil
+	}
+	s.members, s.elements, s.deepest = s.members[:0], s.elements[:0], 0
+}
+
+// Depth is the deepest nesting seen since Reset.
+func (s *Scanner) Depth() int { return s.deepest }
+
+// Spaced reports whether the last value scanned has white space between tokens.
+func (s *Scanner) Spaced() bool { return s.spaced }
+
+// Multiline reports whether the last value scanned has a line break in it.
+func (s *Scanner) Multiline() bool { return s.broken }
+
+// Scan checks that data is one JSON value, and indexes it into v.
+func (s *Scanner) Scan(v *Value, data []byte) error {
+	d := Trim(data)
+	s.escaped, s.spaced, s.broken = false, false, false
+	first, deepest := len(s.members), s.deepest
+	var end int
+	if IsArray(d) {
+		firstElement := len(s.elements)
+		end = s.array(d)
+		v.children, v.inner = s.elements[firstElement:], s.members[first:]
+	} else {
+		end = s.walk(d, 0, 0)
+		v.children, v.inner = s.members[first:], nil
+	}
+	v.Data, v.escaped = d, s.escaped
+	if end != len(d) {
+		tooDeep := s.deepest > MaxDepth
+		s.members, s.deepest = s.members[:first], deepest
+		return explain(data, tooDeep)
+	}
+	return nil
+}
+
+// Read indexes text that is known to be valid.
+func (s *Scanner) Read(valid []byte) (v Value) {
+	if err := s.Scan(&v, valid); err != nil {
+		return Value{Data: valid}
+	}
+	return v
+}
+
+// Extend indexes data, which is valid and is the object base with zero or more
+// members added at its end. Only the added text is read.
+func (s *Scanner) Extend(v, base *Value, data []byte) {
+	first := len(s.members)
+	s.members = append(s.members, base.children...)
+	s.escaped = base.escaped
+	resume := 0
+	if n := len(base.children); n > 0 {
+		resume = int(base.children[n-1].end)
+	}
+	s.walk(data, resume, 0)
+	*v = Value{Data: data, children: s.members[first:], escaped: s.escaped}
+}
+
+// array walks a top-level array, noting each element and its members.
+func (s *Scanner) array(d []byte) int {
+	s.deepest = max(s.deepest, 1)
+	first := len(s.members)
+	i := s.space(d, 1)
+	if at(d, i) == ']' {
+		return i + 1
+	}
+	for {
+		from := len(s.members) - first
+		n := s.walk(d[i:], 0, 1)
+		if n < 0 {
+			return -1
+		}
+		s.elements = append(s.elements, child{uint32(from), uint32(len(s.members) - first), uint32(i), uint32(i + n)})
+		i = s.space(d, i+n)
+		switch at(d, i) {
+		case ',':
+			i = s.space(d, i+1)
+		case ']':
+			return i + 1
+		default:
+			return -1
+		}
+	}
+}
+
+// walk reads the value at the start of d, which lies inside floor containers,
+// and returns its end, or -1. If the value is an object, it notes the members.
+// A start above 0 resumes after the member of that object which ends there.
+func (s *Scanner) walk(d []byte, start, floor int) int {
+	i, depth, top := start, floor, -1
+	var name int
+	if IsObject(d) {
+		top = floor + 1
+	}
+	if start > 0 {
+		depth = top
+		s.closers[depth] = '}'
+		goto next
+	}
+
+value:
+	switch c := at(d, i); c {
+	case '"':
+		if i = plain(d, i+1); at(d, i) != '"' {
+			if i = restOfString(d, i); i < 0 {
+				return -1
+			}
+		}
+		i++
+	case '{', '[':
+		if depth++; depth > s.deepest {
+			if s.deepest = depth; depth > MaxDepth {
+				return -1
+			}
+		}
+		s.closers[depth] = c + 2 // the closing bracket in ASCII
+		if i++; at(d, i) <= ' ' {
+			i = s.space(d, i)
+		}
+		switch {
+		case at(d, i) == c+2:
+			i++
+			depth--
+		case c == '{':
+			goto member
+		default:
+			goto value
+		}
+	case 't', 'n':
+		if len(d)-i < 4 || string(d[i:i+4]) != "true" && string(d[i:i+4]) != "null" {
+			return -1
+		}
+		i += 4
+	case 'f':
+		if len(d)-i < 5 || string(d[i:i+5]) != "false" {
+			return -1
+		}
+		i += 5
+	default:
+		if c == '-' {
+			i++
+		}
+		if c = at(d, i); !isDigit(c) {
+			return -1
+		}
+		if i++; c != '0' {
+			i = digits(d, i)
+		}
+		if at(d, i) == '.' {
+			if !isDigit(at(d, i+1)) {
+				return -1
+			}
+			i = digits(d, i+2)
+		}
+		if at(d, i)|0x20 == 'e' {
+			if i = exponent(d, i+1); i < 0 {
+				return -1
+			}
+		}
+	}
+
+ended:
+	if depth == top {
+		s.members[len(s.members)-1].end = uint32(i)
+	} else if depth == floor {
+		return i
+	}
+
+next:
+	if at(d, i) <= ' ' {
+		i = s.space(d, i)
+	}
+	if c := at(d, i); c != ',' {
+		if c != s.closers[depth] {
+			return -1
+		}
+		i++
+		depth--
+		goto ended
+	}
+	if i++; at(d, i) <= ' ' {
+		i = s.space(d, i)
+	}
+	if s.closers[depth] == ']' {
+		goto value
+	}
+
+member:
+	if at(d, i) != '"' {
+		return -1
+	}
+	name = i + 1
+	if i = plain(d, name); at(d, i) != '"' {
+		if i = restOfString(d, i); i < 0 {
+			return -1
+		}
+		s.escaped = s.escaped || depth == top && bytes.IndexByte(d[name:i], '\\') >= 0
+	}
+	{
+		nameEnd := i
+		if i++; at(d, i) != ':' {
+			if i = s.space(d, i); at(d, i) != ':' {
+				return -1
+			}
+		}
+		if i++; at(d, i) <= ' ' {
+			i = s.space(d, i)
+		}
+		if depth == top {
+			s.members = append(s.members, child{from: uint32(name), to: uint32(nameEnd), start: uint32(i)})
+		}
+	}
+	goto value
+}
+
+// space skips white space, and notes what kind it met.
+func (s *Scanner) space(d []byte, i int) int {
+	for ; i < len(d); i++ {
+		if c := d[i]; c == '\n' || c == '\r' {
+			s.broken = true
+		} else if c != ' ' && c != '\t' {
+			break
+		}
+		s.spaced = true
+	}
+	return i
+}
+
+// explain has jsontext word the fault, so that the fast walk need not.
+func explain(data []byte, tooDeep bool) error {
+	dec := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true))
+	if tooDeep {
+		for dec.StackDepth() <= MaxDepth {
+			if _, err := dec.ReadToken(); err != nil {
+				break
+			}
+		}
+		return &SyntaxError{int(dec.InputOffset()) - 1, fmt.Sprintf("nested deeper than the limit of %d", MaxDepth)}
+	}
+	_, err := dec.ReadValue()
+	var syntax *jsontext.SyntacticError
+	switch {
+	case err == nil:
+		return &SyntaxError{len(data) - len(bytes.TrimLeft(data[dec.InputOffset():], " \t\r\n")), "text after the end of the value"}
+	case errors.As(err, &syntax) && !errors.Is(err, io.ErrUnexpectedEOF):
+		return &SyntaxError{int(syntax.ByteOffset), syntax.Err.Error()}
+	case len(Trim(data)) == 0:
+		return &SyntaxError{0, "there is no value"}
+	}
+	return &SyntaxError{len(data), "the text ends inside a value"}
+}
