@@ -164,7 +164,7 @@ func (p *csvParser) rejectLine(cause error) error {
 	in := p.in
 	end, err := p.lineEnd(0)
 	switch {
-	case err == errTooLong, end > p.limit:
+	case err == errTooLong:
 		in.rejectLarge(in.line, in.rest()[:end], p.limit)
 	case err != nil:
 		return err
@@ -178,7 +178,7 @@ func (p *csvParser) rejectLine(cause error) error {
 }
 
 func (p *csvParser) appendRow(data []byte) ([]byte, error) {
-	if p.special && !utf8.Valid(p.in.rest()[:p.end]) {
+	if p.seen&nonASCII != 0 && !utf8.Valid(p.in.rest()[:p.end]) {
 		return nil, p.config.notUTF8()
 	}
 	if err := p.checkWidth(); err != nil {
@@ -194,7 +194,7 @@ func (p *csvParser) appendRow(data []byte) ([]byte, error) {
 			continue
 		}
 		data = append(data, col.member...)
-		if col.kind == textCell && !p.special {
+		if col.kind == textCell && p.seen&escaped == 0 {
 			data = append(append(append(data, '"'), text...), '"')
 			continue
 		}

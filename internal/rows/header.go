@@ -61,11 +61,15 @@ func findHeader(in *window, c *Config, tsv bool) (header, error) {
 		s.splitters = append(s.splitters, newSplitter(in, d, max(c.MaxMessage, headerBytes)))
 	}
 	for len(s.rows) < headerRows && !s.settled() {
-		if err := s.readRow(); err != nil && len(s.rows) == 0 {
-			return header{}, err
-		} else if err != nil {
-			break // the parser meets the error again, after the rows before it
+		err := s.readRow()
+		if err == nil {
+			continue
 		}
+		// A source that failed is not a table without its key. Other errors the parser meets again, in their turn.
+		if len(s.rows) == 0 || c.Table && unlessEOF(in.err) != nil {
+			return header{}, err
+		}
+		break
 	}
 	return s.choose()
 }
@@ -171,7 +175,7 @@ func (s *headerSearch) settled() bool {
 }
 
 // keyed returns the first row that names the key. If the row under it does not
-// fit, it may be a title, and gives way to a different one that the next row fits.
+// fit, it may be a title, and gives way to one that is wider or has another delimiter.
 func (s *headerSearch) keyed() (first header, found bool) {
 	for _, row := range s.rows {
 		row = slices.DeleteFunc(slices.Clone(row), func(h header) bool { return !hasAll(h.names, s.config.Key) })
@@ -179,7 +183,8 @@ func (s *headerSearch) keyed() (first header, found bool) {
 			continue
 		}
 		h := widest(row)
-		if !found || (h.fits || first.named == 1) && h.named > 1 && !slices.Equal(h.names, first.names) {
+		differs := h.named > first.named || h.delimiter != first.delimiter
+		if !found || differs && (h.fits || first.named == 1 && h.named > 1) {
 			first, found = h, true
 		}
 		if first.fits {

@@ -44,16 +44,18 @@ func openJSON(in *window, c *Config) (parser, error) {
 // skipBlankLines moves to the first line that has text, and reads the start of that text.
 func (p *jsonParser) skipBlankLines() error {
 	for in, blank := p.in, 0; ; {
-		blank += indent(in.rest()[blank:])
-		if end := bytes.LastIndexByte(in.rest()[:blank], '\n') + 1; end > 0 {
-			in.line += bytes.Count(in.rest()[:end], []byte("\n"))
-			in.pos, blank = in.pos+end, blank-end
+		if blank == len(in.rest()) {
+			if err := in.fill(); err != nil {
+				return err
+			}
 		}
-		if blank < len(in.rest()) || blank > wholeLine {
+		switch c := in.rest()[blank]; {
+		case c == '\n':
+			in.pos, in.line, blank = in.pos+blank+1, in.line+1, 0
+		case (c == ' ' || c == '\t' || c == '\r') && blank < wholeLine:
+			blank++
+		default:
 			return nil
-		}
-		if err := in.fill(); err != nil {
-			return err
 		}
 	}
 }
@@ -76,7 +78,7 @@ func (p *jsonParser) spansLines() bool {
 		line := in.rest()[start:end]
 		text := rawjson.Trim(line)
 		if len(text) == 0 {
-			whole = whole || n == 1
+			whole = whole || n == 1 // so that a cut line with only blank ones after it is a line
 			continue
 		}
 		whole = indent(line) <= margin && jsontext.Value(text).IsValid(lenient...) &&
@@ -87,11 +89,14 @@ func (p *jsonParser) spansLines() bool {
 		_, err = jsontext.NewDecoder(bytes.NewBuffer(in.rest()[:end]), lenient...).ReadValue()
 		open := errors.Is(err, io.ErrUnexpectedEOF)
 		switch {
-		case n == 0 && !open && !streamed, err != nil && !open && whole:
-			return false
 		case n == 0:
+			if !open && !streamed {
+				return false // the first line is bad whatever follows
+			}
+		case err != nil && !open && whole:
+			return false // a message of its own, which the first value cannot take
 		case err == nil, indent(line) > margin, !whole && bytes.ContainsAny(text[:1], `"]},`):
-			return true
+			return true // the first value is complete, or this line can only be a part of one
 		}
 	}
 	return true
@@ -110,7 +115,7 @@ func (p *jsonParser) parse() error {
 		if p.doc.endedOnItsLine() {
 			p.doc = nil
 			if p.in.out.Len() > 0 {
-				break
+				break // parseLines needs a batch without messages
 			}
 		}
 	}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/atoll/atoll/internal/rawjson"
@@ -99,10 +98,10 @@ func (r *Reader) decode() (mark string) {
 	mark = r.magic(utf8Mark, utf16LEMark, utf16BEMark)
 	r.in.pos += len(mark)
 	charset := utf16[mark]
-	if mark == "" && r.config.Encoding != "" {
-		charset, _ = htmlindex.Get(r.config.Encoding) // checked with the options
+	if mark == "" {
+		charset, _ = r.config.charset() // checked with the options
 	}
-	if charset != nil && charset != unicode.UTF8 {
+	if charset != nil {
 		r.in.wrap(func(raw io.Reader) (io.Reader, error) { return charset.NewDecoder().Reader(raw), nil })
 	}
 	return mark

@@ -7,7 +7,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/atoll/atoll/internal/rawjson"
 )
@@ -38,7 +40,7 @@ func (o Options) Check(report func(field, problem string)) {
 	if _, err := o.path(); err != nil {
 		report("rows", err.Error())
 	}
-	if _, err := htmlindex.Get(o.Encoding); err != nil && o.Encoding != "" {
+	if _, err := o.charset(); err != nil {
 		report("encoding", fmt.Sprintf("unknown encoding %q; use a name such as utf-8, windows-1252, utf-16le or shift_jis", o.Encoding))
 	}
 	o.checkCSV(report)
@@ -110,6 +112,18 @@ func (o Options) path() (rawjson.Path, error) {
 		return nil, nil
 	}
 	return rawjson.ParsePath(o.Rows)
+}
+
+// charset returns nil for UTF-8, which needs no decoding.
+func (o Options) charset() (encoding.Encoding, error) {
+	if o.Encoding == "" {
+		return nil, nil
+	}
+	charset, err := htmlindex.Get(o.Encoding)
+	if charset == unicode.UTF8 {
+		return nil, nil
+	}
+	return charset, err
 }
 
 func (o Options) delimiter() string {

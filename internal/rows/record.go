@@ -3,6 +3,7 @@ package rows
 import (
 	"bytes"
 	"errors"
+	"unicode/utf8"
 )
 
 var (
@@ -12,13 +13,14 @@ var (
 
 // The classes of bytes in a record. Most have none.
 const (
-	special   = 1 << iota // JSON text cannot take it unchecked
+	escaped   = 1 << iota // JSON needs an escape for it
+	nonASCII              // is right only as part of UTF-8
 	ending                // ends a line
 	separator             // is the delimiter, or the first byte of it
 )
 
 // splitter finds the cells of CSV records. It reads what encoding/csv reads, and differs
-// where that cannot be set up to: a quote inside a bare cell is text while a quote left
+// where that has no setting to match: a quote inside a bare cell is text while a quote left
 // open is still an error, a lone CR ends a line, and spaces around a quoted cell are dropped.
 type splitter struct {
 	in        *window
@@ -30,7 +32,7 @@ type splitter struct {
 	cells   []cell
 	end     int  // of its text
 	breaks  int  // line breaks inside its cells
-	special bool // some cell has a special byte
+	seen    byte // the classes of the bytes in its cells
 	scratch []byte
 }
 
@@ -42,11 +44,13 @@ type cell struct {
 func newSplitter(in *window, delimiter string, limit int) *splitter {
 	s := &splitter{in: in, delimiter: delimiter, limit: limit}
 	for c := range s.class {
-		if c < ' ' || c > '~' || c == '"' || c == '\\' {
-			s.class[c] = special
+		if c < ' ' || c == '"' || c == '\\' {
+			s.class[c] = escaped
+		} else if c >= utf8.RuneSelf {
+			s.class[c] = nonASCII
 		}
 	}
-	s.class['\r'], s.class['\n'] = special|ending, special|ending
+	s.class['\r'], s.class['\n'] = escaped|ending, escaped|ending
 	s.class[delimiter[0]] |= separator
 	return s
 }
@@ -54,20 +58,48 @@ func newSplitter(in *window, delimiter string, limit int) *splitter {
 // split reads the record at that offset of the window, and consumes nothing.
 // With oneLine, a quoted cell may not go past the line's end.
 func (s *splitter) split(from int, oneLine bool) error {
-	s.cells, s.breaks, s.special = s.cells[:0], 0, false
-	for i := from; ; i += len(s.delimiter) {
+	i, done := s.bareCells(from)
+	if done {
+		return nil
+	}
+	for ; ; i += len(s.delimiter) {
 		c, err := s.cell(from, i, oneLine)
 		if err != nil {
 			return err
 		}
 		s.cells = append(s.cells, c)
-		if i = s.end; i-from > s.limit {
-			return errTooLong
-		}
+		i = s.end
 		if d := s.in.rest(); i == len(d) || s.class[d[i]]&ending != 0 {
 			return nil
 		}
 	}
+}
+
+// bareCells starts a record, and is the quick way through it: it takes cells until one
+// has a quote or is not all there. It returns where that one starts, or that the record ended.
+func (s *splitter) bareCells(from int) (next int, done bool) {
+	d, cells, seen := s.within(from), s.cells[:0], byte(0)
+	next = from
+	for i := from; i < len(d); i++ {
+		class := s.class[d[i]]
+		if class == 0 {
+			continue
+		}
+		if class&(separator|ending) == 0 && d[i] != '"' {
+			seen |= class
+			continue
+		}
+		if d[i] == '"' || class&nonASCII != 0 {
+			break
+		}
+		cells, next = append(cells, cell{start: next, end: i}), i+1
+		if done = class&ending != 0; done {
+			s.end = i
+			break
+		}
+	}
+	s.cells, s.seen, s.breaks = cells, seen, 0
+	return next, done
 }
 
 // cell reads the cell at start, and leaves end at the delimiter, line break or end of text after it.
@@ -90,13 +122,13 @@ func (s *splitter) cell(from, start int, oneLine bool) (cell, error) {
 		if ends, err := s.endsCell(i); ends || err != nil {
 			return cell{start: start, end: i}, err
 		}
-		s.special = true
+		s.seen |= nonASCII // another character that starts as the delimiter does
 	}
 }
 
 func (s *splitter) quotedCell(from, start int, oneLine bool) (c cell, err error) {
 	for i := start; ; i++ {
-		if i, err = s.scan(from, i, special); err != nil {
+		if i, err = s.scan(from, i, escaped); err != nil {
 			return c, err
 		}
 		d := s.in.rest()
@@ -119,19 +151,20 @@ func (s *splitter) quotedCell(from, start int, oneLine bool) (c cell, err error)
 			}
 			i++
 		}
-		s.special = true
+		s.seen |= escaped
 	}
 }
 
 // scan returns the offset of the next byte in one of those classes, or of the end of the text.
 func (s *splitter) scan(from, i int, stop byte) (int, error) {
 	for {
-		d := s.in.rest()
+		d := s.within(from)
 		for ; i < len(d); i++ {
-			if class := s.class[d[i]]; class&stop != 0 {
-				return i, nil
-			} else if class&special != 0 {
-				s.special = true
+			if class := s.class[d[i]]; class != 0 {
+				if class&stop != 0 {
+					return i, nil
+				}
+				s.seen |= class
 			}
 		}
 		if err := s.more(from); err != nil {
@@ -142,7 +175,7 @@ func (s *splitter) scan(from, i int, stop byte) (int, error) {
 
 func (s *splitter) skipSpaces(from, i int) (int, error) {
 	for ; ; i++ {
-		if i == len(s.in.rest()) {
+		if i >= len(s.within(from)) {
 			if err := s.more(from); err != nil {
 				return i, unlessEOF(err)
 			}
@@ -161,6 +194,15 @@ func (s *splitter) endsCell(i int) (bool, error) {
 	return s.in.has(i, s.delimiter)
 }
 
+// within returns the window as far as the record at from, and its ending, may reach.
+func (s *splitter) within(from int) []byte {
+	d := s.in.rest()
+	if len(d)-from > s.limit {
+		return d[:from+s.limit+1]
+	}
+	return d
+}
+
 func (s *splitter) more(from int) error {
 	if len(s.in.rest())-from > s.limit {
 		return errTooLong
@@ -175,9 +217,14 @@ func (s *splitter) lineEnd(from int) (int, error) { return s.scan(from, from, en
 func (s *splitter) text(i int) []byte {
 	c := s.cells[i]
 	text := s.in.rest()[c.start:c.end]
-	if !c.quoted || !s.special {
-		return text
+	if c.quoted && s.seen&escaped != 0 {
+		return s.unquote(text)
 	}
+	return text
+}
+
+// unquote makes each doubled quote single, and each CRLF a newline.
+func (s *splitter) unquote(text []byte) []byte {
 	s.scratch = s.scratch[:0]
 	for j := 0; j < len(text); j++ {
 		if text[j] == '"' || text[j] == '\r' && j+1 < len(text) && text[j+1] == '\n' {
