@@ -113,9 +113,6 @@ func (s *Scanner) FindIn(valid []byte, path Path) []byte {
 	if len(path) == 0 {
 		return valid
 	}
-	members, elements := len(s.members), len(s.elements)
-	v := s.Read(valid)
-	found := s.Find(&v, path)
-	s.members, s.elements = s.members[:members], s.elements[:elements]
-	return found
+	v := s.Peek(valid)
+	return s.Find(&v, path)
 }

@@ -44,9 +44,6 @@ func (s *Scanner) Reset() {
 // Depth is the deepest nesting seen since Reset.
 func (s *Scanner) Depth() int { return s.deepest }
 
-// Spaced reports whether the last value scanned has white space between tokens.
-func (s *Scanner) Spaced() bool { return s.spaced }
-
 // Multiline reports whether the last value scanned has a line break in it.
 func (s *Scanner) Multiline() bool { return s.broken }
 
@@ -64,7 +61,7 @@ func (s *Scanner) Scan(v *Value, data []byte) error {
 		end = s.walk(d, 0, 0)
 		v.children, v.inner = s.members[first:], nil
 	}
-	v.Data, v.escaped = d, s.escaped
+	v.Data, v.escaped, v.spaced = d, s.escaped, s.spaced
 	if end != len(d) {
 		tooDeep := s.deepest > MaxDepth
 		s.members, s.deepest = s.members[:first], deepest
@@ -81,18 +78,26 @@ func (s *Scanner) Read(valid []byte) (v Value) {
 	return v
 }
 
+// Peek is Read for a value that is needed only until the scanner is next used, so that it takes no lasting space.
+func (s *Scanner) Peek(valid []byte) Value {
+	members, elements := len(s.members), len(s.elements)
+	v := s.Read(valid)
+	s.members, s.elements = s.members[:members], s.elements[:elements]
+	return v
+}
+
 // Extend indexes data, which is valid and is the object base with zero or more
 // members added at its end. Only the added text is read.
 func (s *Scanner) Extend(v, base *Value, data []byte) {
 	first := len(s.members)
 	s.members = append(s.members, base.children...)
-	s.escaped = base.escaped
+	s.escaped, s.spaced = base.escaped, base.spaced
 	resume := 0
 	if n := len(base.children); n > 0 {
 		resume = int(base.children[n-1].end)
 	}
 	s.walk(data, resume, 0)
-	*v = Value{Data: data, children: s.members[first:], escaped: s.escaped}
+	*v = Value{Data: data, children: s.members[first:], escaped: s.escaped, spaced: s.spaced}
 }
 
 // array walks a top-level array, noting each element and its members.

@@ -67,8 +67,8 @@ func FuzzScannerAgreesWithJSONText(f *testing.F) {
 		checkChildren(t, &v)
 		want := jsontext.Value(bytes.Clone(data))
 		_ = want.Compact(jsontext.AllowDuplicateNames(true))
-		if got := AppendCompact(nil, v.Data); !bytes.Equal(got, want) || s.Spaced() == bytes.Equal(got, v.Data) {
-			t.Fatalf("%q: compact is %s, want %s; spaced=%v", data, got, want, s.Spaced())
+		if got := AppendCompact(nil, v.Data); !bytes.Equal(got, want) || v.Spaced() == bytes.Equal(got, v.Data) {
+			t.Fatalf("%q: compact is %s, want %s; spaced=%v", data, got, want, v.Spaced())
 		}
 		if v.IsObject() {
 			var longer Value

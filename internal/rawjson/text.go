@@ -2,6 +2,7 @@ package rawjson
 
 import (
 	"bytes"
+	"iter"
 	"strconv"
 	"strings"
 
@@ -53,6 +54,28 @@ func AppendCompact(dst, valid []byte) []byte {
 		}
 	}
 	return append(dst, valid[kept:]...)
+}
+
+// Scalars yields the text of each string, number and literal in compact valid JSON, but no member name.
+func Scalars(compact []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for i := 0; i < len(compact); i++ {
+			start := i
+			switch compact[i] {
+			case '{', '}', '[', ']', ',', ':':
+				continue
+			case '"':
+				i = restOfString(compact, plain(compact, i+1))
+			default:
+				for i+1 < len(compact) && !strings.ContainsRune(",]}", rune(compact[i+1])) {
+					i++
+				}
+			}
+			if at(compact, i+1) != ':' && !yield(Text(compact[start:i+1])) {
+				return
+			}
+		}
+	}
 }
 
 // MaxExponent bounds how far AppendPlain moves a decimal point: 1e999999999 is short, its plain form is not.

@@ -15,6 +15,7 @@ type Value struct {
 	children []child
 	inner    []child // of an array: the members of its objects
 	escaped  bool    // some member name holds an escape
+	spaced   bool
 }
 
 // child is a member of an object, whose name lies at Data[from:to], or an
@@ -29,6 +30,9 @@ func (v *Value) IsObject() bool { return IsObject(v.Data) }
 
 // IsArray reports whether v is an array.
 func (v *Value) IsArray() bool { return IsArray(v.Data) }
+
+// Spaced reports whether v may have white space between its tokens.
+func (v *Value) Spaced() bool { return v.spaced }
 
 // Len is the number of members or elements.
 func (v *Value) Len() int { return len(v.children) }
@@ -58,7 +62,7 @@ func (v *Value) Member(i int) []byte {
 // the elements of an inner array do not, so scan that to read it.
 func (v *Value) Elem(i int) Value {
 	c := &v.children[i]
-	return Value{Data: v.Data[c.start:c.end], children: v.inner[c.from:c.to], escaped: v.escaped}
+	return Value{Data: v.Data[c.start:c.end], children: v.inner[c.from:c.to], escaped: v.escaped, spaced: v.spaced}
 }
 
 // Index returns the position of the last member with that name, or -1.

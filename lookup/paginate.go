@@ -1,0 +1,157 @@
+package lookup
+
+import (
+	"bytes"
+	"cmp"
+	"iter"
+	"runtime"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/atoll/atoll/internal/rawjson"
+)
+
+// pageRows is the most rows that a page takes before it splits. Tests lower it.
+var pageRows = 8192
+
+// slotsFor leaves a page a quarter empty, so a probe soon meets an empty slot.
+func slotsFor(rows int) int { return rows + rows/3 + 1 }
+
+// paginator sorts the records of an arena into pages.
+type paginator struct {
+	arena       arena
+	onDuplicate OnDuplicate
+	group       errgroup.Group
+
+	mu    sync.Mutex
+	pages []*page
+	rows  int
+	clash *[2]ref // the earliest two different rows under one key
+}
+
+func paginate(a arena, records int, onDuplicate OnDuplicate) (pages []*page, rows int, clash *[2]ref) {
+	all := make([]ref, 0, records)
+	a.each(func(r ref) { all = append(all, r) })
+	g := &paginator{arena: a, onDuplicate: onDuplicate}
+	g.group.SetLimit(runtime.GOMAXPROCS(0))
+	g.split(&page{}, all, make([]ref, records))
+	_ = g.group.Wait() // no task fails
+	return g.pages, g.rows, g.clash
+}
+
+// split fills p from rows, after moving the largest groups to child pages until
+// the rest fits. It may overwrite rows and spare, which are of one length.
+func (g *paginator) split(p *page, rows, spare []ref) {
+	if len(rows) <= pageRows {
+		g.fill(p, rows)
+		return
+	}
+	p.stem = g.commonPrefix(rows, len(p.prefix))
+
+	// Group by the byte after the stem, keeping the source's order. Group 0 is the key that ends there.
+	var counts, starts, order [257]int
+	for i, r := range rows {
+		group := 0
+		if key := g.arena.at(r).key(); len(key) > len(p.stem) {
+			group = int(key[len(p.stem)]) + 1
+		}
+		counts[group]++
+		rows[i] = r&refMask | ref(group)<<refBits
+	}
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order[1:], func(a, b int) int { return cmp.Compare(counts[a], counts[b]) })
+	for i := 1; i < len(order); i++ {
+		starts[order[i]] = starts[order[i-1]] + counts[order[i-1]]
+	}
+	next := starts
+	for _, r := range rows {
+		spare[next[r>>refBits]] = r & refMask
+		next[r>>refBits]++
+	}
+
+	staying := len(rows)
+	for i := len(order) - 1; i > 0 && staying > pageRows && counts[order[i]] > 0; i-- {
+		from, to, fork := starts[order[i]], staying, byte(order[i]-1)
+		p.forks[fork/64] |= 1 << (fork % 64)
+		child := &page{parent: p, prefix: g.arena.at(spare[from]).key()[:len(p.stem)+1]}
+		task := func() error { g.split(child, spare[from:to], rows[from:to]); return nil }
+		if !g.group.TryGo(task) {
+			_ = task()
+		}
+		staying = from
+	}
+	g.fill(p, spare[:staying])
+}
+
+// commonPrefix returns the longest start that the keys share, which is known to be at least known bytes.
+func (g *paginator) commonPrefix(rows []ref, known int) []byte {
+	common := g.arena.at(rows[len(rows)-1]).key()
+	for _, r := range rows {
+		key := g.arena.at(r).key()
+		if !bytes.HasPrefix(key, common) {
+			n := known
+			for n < len(key) && key[n] == common[n] {
+				n++
+			}
+			common = common[:n]
+		}
+		if len(common) == known {
+			break
+		}
+	}
+	return common
+}
+
+// fill hashes rows into p. Rows with the same key come in the source's order.
+func (g *paginator) fill(p *page, rows []ref) {
+	p.slots = make([]uint64, slotsFor(len(rows)))
+	var clash *[2]ref
+	kept := 0
+	for _, r := range rows {
+		key := g.arena.at(r).key()
+		h := hash(key)
+		slot := p.slotOf(g.arena, key, h)
+		switch {
+		case *slot == 0:
+			kept++
+			if i, found := slices.BinarySearch(p.lengths, len(key)); !found {
+				p.lengths = slices.Insert(p.lengths, i, len(key))
+			}
+		case g.onDuplicate == Fail && !rawjson.Equal(g.arena.at(ref(*slot)).row().JSON, g.arena.at(r).row().JSON):
+			clash = earlier(clash, &[2]ref{ref(*slot) & refMask, r})
+			continue
+		case g.onDuplicate != KeepLast:
+			continue
+		}
+		*slot = tag(h) | uint64(r)
+	}
+	slices.Reverse(p.lengths)
+
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.pages, g.rows, g.clash = append(g.pages, p), g.rows+kept, earlier(g.clash, clash)
+}
+
+func earlier(a, b *[2]ref) *[2]ref {
+	if a == nil || b != nil && b[1] < a[1] {
+		return b
+	}
+	return a
+}
+
+// refs yields the rows of the pages, in no set order.
+func refs(pages []*page) iter.Seq[ref] {
+	return func(yield func(ref) bool) {
+		for _, p := range pages {
+			for _, slot := range p.slots {
+				if slot != 0 && !yield(ref(slot)&refMask) {
+					return
+				}
+			}
+		}
+	}
+}
