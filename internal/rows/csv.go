@@ -51,7 +51,7 @@ type column struct {
 
 func openCSV(in *window, c *Config, tsv bool) (parser, Dialect, error) {
 	h, err := findHeader(in, c, tsv)
-	if err == io.EOF && c.Table {
+	if err == io.EOF && (c.Table || len(c.Columns) == 0) {
 		err = errEmpty
 	}
 	if err != nil {

@@ -207,7 +207,7 @@ func (s *headerSearch) choose() (header, error) {
 		for _, name := range c.Columns {
 			first.names = append(first.names, strings.TrimSpace(name))
 		}
-		if c.Table && !hasAll(first.names, c.Key) {
+		if c.needsKey() && !hasAll(first.names, c.Key) {
 			return first, fmt.Errorf("%s does not name the key %s", c.option("columns"), list(c.Key))
 		}
 		return first, nil
@@ -216,7 +216,7 @@ func (s *headerSearch) choose() (header, error) {
 	if !found || len(c.Key) == 0 {
 		h = first
 	}
-	if !found && c.Table { // for the error, the likeliest header
+	if !found && c.needsKey() { // for the error, the likeliest header
 		if i := slices.IndexFunc(s.rows, func(row []header) bool { return widest(row).fits }); i >= 0 {
 			h = widest(s.rows[i])
 		}
@@ -229,7 +229,7 @@ func (s *headerSearch) choose() (header, error) {
 		err = fmt.Errorf("the header has NUL bytes; if the text is UTF-16, set %s to utf-16le or utf-16be", c.option("encoding"))
 	case h.names == nil:
 		err = errStrayQuote
-	case !found && c.Table:
+	case !found && c.needsKey():
 		err = fmt.Errorf(`no header row names the key %s; the columns are %s. Set "primaryKey" (--primary-key) to one of them, or %s if there is no header`,
 			list(c.Key), list(h.names[:h.width()]), c.option("columns"))
 	default:

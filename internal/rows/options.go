@@ -147,9 +147,13 @@ type Config struct {
 	// Key holds the column names that mark a CSV's header row. Where no row has
 	// them all, a table is an error and input takes its first row.
 	Key []string
+	// KeyOptional lets a table take its first row too.
+	KeyOptional bool
 	// MaxMessage limits the bytes of one message; 0 means batch.MaxMessage.
 	MaxMessage int
 }
+
+func (c *Config) needsKey() bool { return c.Table && !c.KeyOptional }
 
 // option names a reading option as the user would set it.
 func (c *Config) option(name string) string {

@@ -31,7 +31,7 @@ type placedError struct {
 	error
 }
 
-var errEmpty = errors.New("the table is empty: it has no header and no rows")
+var errEmpty = errors.New("it is empty, with no header and no rows")
 
 // NewReader returns a Reader of r. It reads nothing before the first Read.
 func NewReader(r io.Reader, c Config) *Reader {
