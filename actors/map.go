@@ -84,6 +84,8 @@ type Map struct {
 	stopped bool
 	cancel  context.CancelFunc
 	name    string
+
+	questions sync.Pool
 }
 
 // The messages of a map actor.
@@ -138,10 +140,11 @@ func (m *Map) send(message any) bool {
 	return !m.stopped
 }
 
-var questions = sync.Pool{New: func() any { return &question{answer: make(chan answer, 1)} }}
-
 func (m *Map) ask(ctx context.Context, refresh bool) (*lookup.Table, error) {
-	q := questions.Get().(*question)
+	q, reused := m.questions.Get().(*question)
+	if !reused {
+		q = &question{answer: make(chan answer, 1)}
+	}
 	if q.refresh = refresh; !m.send(q) {
 		return nil, m.unavailable(ErrStopped)
 	}
@@ -155,7 +158,7 @@ func (m *Map) ask(ctx context.Context, refresh bool) (*lookup.Table, error) {
 			return nil, m.unavailable(fmt.Errorf("gave up waiting for it to load: %w", context.Cause(ctx)))
 		}
 	}
-	questions.Put(q)
+	m.questions.Put(q)
 	return a.table, m.unavailable(a.err)
 }
 

@@ -50,6 +50,12 @@ func (a *Actor) Name() string { return a.name }
 // Spawned names all the actors that were spawned with this one, if it came from Spawn.
 func (a *Actor) Spawned() []string { return a.graph }
 
+// Reading is what a source should know to read messages for this actor.
+func (a *Actor) Reading() actors.Reading {
+	heads, _ := a.heads(a.sys.state.Load())
+	return actors.Reading{MaxMessage: a.sys.maxMessage, Key: firstKey(heads)}
+}
+
 func (a *Actor) heads(st *state) ([]*node, error) {
 	if a.name != "" {
 		n, err := st.node(a.name)
@@ -130,11 +136,7 @@ var calls = sync.Pool{New: func() any { return new(call) }}
 // Feed runs a source into the actor, on all cores and in order, until it ends and
 // its messages have gone through. If ctx ends first, they are given up.
 func (a *Actor) Feed(ctx context.Context, source actors.Source, to Output) error {
-	heads, err := a.heads(a.sys.state.Load())
-	if err != nil {
-		return err
-	}
-	err = newStream(course{sys: a.sys, ctx: ctx, to: to}, a.enter, firstKey(heads)).pour(ctx, source)
+	err := newStream(course{sys: a.sys, ctx: ctx, to: to}, a.enter, a.Reading().Key).pour(ctx, source)
 	return a.sys.hide(cmp.Or(err, context.Cause(ctx)))
 }
 

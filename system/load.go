@@ -26,9 +26,10 @@ type namedMap struct {
 	backing  *graph
 	files    []string
 
-	sys    *System
-	actor  *actors.Map
-	stamps atomic.Pointer[watch.Stamps] // of the files, before the last load
+	sys     *System
+	actor   *actors.Map
+	release func() bool
+	stamps  atomic.Pointer[watch.Stamps] // of the files, before the last load
 	// built is the table that the last run of the pipeline gave, if it gave one.
 	built atomic.Pointer[weak.Pointer[lookup.Table]]
 }
@@ -45,9 +46,11 @@ func (m *namedMap) start(s *System) {
 		config.Changed = m.filesChanged
 	}
 	m.actor = actors.NewMap(s.host, config)
+	m.release = context.AfterFunc(s.running, m.actor.Stop) // or a stuck load would hold its waiters past Close
 }
 
 func (m *namedMap) stop() error {
+	m.release()
 	if m.actor.Stop(); m.backing == nil {
 		return nil
 	}

@@ -57,7 +57,7 @@ Exit status: 0 all went through; 1 something was rejected or failed; 2 bad usage
 		SilenceUsage:  true,
 	}
 	cobra.EnableCommandSorting = false
-	root.AddCommand(lookupCommand(), runCommand(), checkCommand())
+	root.AddCommand(lookupCommand(), runCommand(), checkCommand(), serveCommand(), benchCommand(), schemaCommand())
 	return root
 }
 
