@@ -113,6 +113,6 @@ func Builtin() []Type {
 	return []Type{
 		lookupType, frameLookupType, frameConfigType, workerType,
 		mergeReadType, jsonType, instanceType,
-		fileType, generatorType, logType,
+		fileType, httpType, generatorType, logType,
 	}
 }
