@@ -1,5 +1,12 @@
 package main
 
-import "github.com/atoll/atoll/actors"
+import (
+	"slices"
 
-func brokers() []actors.Type { return nil }
+	"github.com/atoll/atoll/actors"
+	"github.com/atoll/atoll/actors/kafka"
+	"github.com/atoll/atoll/actors/mqtt"
+	"github.com/atoll/atoll/actors/nats"
+)
+
+func brokers() []actors.Type { return slices.Concat(kafka.Types(), nats.Types(), mqtt.Types()) }
