@@ -1,17 +1,23 @@
 package rawjson
 
+import "encoding/binary"
+
 // NameSet is a set of member names that is quick to say no. The zero set is empty.
 type NameSet struct {
-	filter [16]uint64
+	filter [64]uint64
 	names  map[string]struct{}
 }
 
-func signature(name []byte) uint {
+// signature picks one of the filter's bits by a name's length and its first and last four bytes.
+func signature(name []byte) uint64 {
 	n := len(name)
-	if n == 0 {
-		return 0
+	x := uint64(n)
+	if n >= 4 {
+		x += uint64(binary.LittleEndian.Uint32(name))<<32 | uint64(binary.LittleEndian.Uint32(name[n-4:]))
+	} else if n > 0 {
+		x += uint64(name[0])<<8 | uint64(name[n-1])<<16
 	}
-	return uint((uint32(n) | uint32(name[0])<<8 | uint32(name[n/2])<<16 | uint32(name[n-1])<<24) * 0x9E3779B1 >> 22)
+	return x * 0x9E3779B97F4A7C15 >> 52
 }
 
 // Add puts name in the set.
@@ -26,18 +32,26 @@ func (s *NameSet) Add(name string) {
 
 // Meets reports whether the object v has a member whose name is in the set.
 func (s *NameSet) Meets(v *Value) bool {
-	for i := range v.children {
-		name := v.Data[v.children[i].from:v.children[i].to]
-		if v.escaped {
-			name = v.Name(i)
-		}
-		if bit := signature(name); s.filter[bit/64%16]&(1<<(bit%64)) != 0 {
-			if _, ok := s.names[string(name)]; ok {
+	if v.escaped {
+		for i := range v.children {
+			if s.has(v.Name(i)) {
 				return true
 			}
 		}
+		return false
+	}
+	data := v.Data
+	for _, c := range v.children {
+		if bit := signature(data[c.from:c.to]); s.filter[bit/64]&(1<<(bit%64)) != 0 && s.has(data[c.from:c.to]) {
+			return true
+		}
 	}
 	return false
+}
+
+func (s *NameSet) has(name []byte) bool {
+	_, ok := s.names[string(name)]
+	return ok
 }
 
 // finder finds the members of one object by name, through a map if the object is
