@@ -149,7 +149,7 @@ func (h *httpSource) sendRows(reply *httpReply, in Inlet) error {
 	reader := rows.NewReader(body, config)
 	err := SendBatches(reply.ctx, in, func(b *batch.Batch) error {
 		err := reader.Read(b)
-		if b.Source = reply.name; err == nil || err == io.EOF { //nolint:errorlint // a wrapped EOF is a stream that was cut
+		if b.Source = reply.name; err == nil || err == io.EOF { // a wrapped EOF is a stream that was cut
 			return err
 		}
 		return errors.New(reply.name + strings.TrimPrefix(err.Error(), config.Name))

@@ -62,7 +62,7 @@ func (r *httpReply) close() {
 
 func (r *httpReply) Read(p []byte) (int, error) {
 	n, err := r.Body.Read(p)
-	if err != nil && err != io.EOF { //nolint:errorlint // a wrapped EOF is a stream that was cut
+	if err != nil && err != io.EOF { // a wrapped EOF is a stream that was cut
 		err = cmp.Or(context.Cause(r.ctx), fmt.Errorf("the download was cut short: %w", err))
 	}
 	return n, err

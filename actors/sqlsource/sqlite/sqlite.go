@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"strconv"
 	"strings"
@@ -89,7 +90,7 @@ func (r *result) appendValue(dst []byte, column int) ([]byte, error) {
 	case lib.SQLITE_NULL:
 		return append(dst, "null"...), nil
 	case lib.SQLITE_FLOAT:
-		return jsontext.AppendFloat(dst, lib.Xsqlite3_column_double(r.tls, r.handle, i), 64), nil
+		return appendFloat(dst, lib.Xsqlite3_column_double(r.tls, r.handle, i)), nil
 	case lib.SQLITE_BLOB:
 		if declared == "JSON" || declared == "JSONB" {
 			return nil, errors.New("the JSON is stored as a blob; select json() of it, which gives its text")
@@ -110,4 +111,15 @@ func (r *result) appendValue(dst []byte, column int) ([]byte, error) {
 		return r.clocks[column].Append(dst, text)
 	}
 	return cell.AppendText(dst, text)
+}
+
+// appendFloat need not mind NaN, which SQLite stores as NULL.
+func appendFloat(dst []byte, x float64) []byte {
+	switch x {
+	case math.Inf(1):
+		return append(dst, `"Infinity"`...)
+	case math.Inf(-1):
+		return append(dst, `"-Infinity"`...)
+	}
+	return jsontext.AppendFloat(dst, x, 64)
 }

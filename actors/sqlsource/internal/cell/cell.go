@@ -45,15 +45,15 @@ func NewWriter(names []string) (*Writer, error) {
 }
 
 // Row returns the next row, whose values appendValue gives. It is valid until the next call.
-func (w *Writer) Row(appendValue func(dst []byte, column int) ([]byte, error)) (row []byte, err error) {
+func (w *Writer) Row(appendValue func(dst []byte, column int) ([]byte, error)) (_ []byte, err error) {
 	w.count++
-	row = append(w.row[:0], '{')
+	w.row = append(w.row[:0], '{')
 	for i, name := range w.quoted {
-		if row, err = appendValue(append(rawjson.Separate(row), name...), i); err != nil {
+		if w.row, err = appendValue(append(rawjson.Separate(w.row), name...), i); err != nil {
 			return nil, fmt.Errorf("row %d, column %q: %w", w.count, w.names[i], err)
 		}
 	}
-	w.row = append(row, '}')
+	w.row = append(w.row, '}')
 	return w.row, nil
 }
 
