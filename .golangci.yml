@@ -4,7 +4,9 @@ linters:
   enable: [errorlint, gocritic, misspell, nolintlint, revive, unconvert, usestdlibvars]
   settings:
     errorlint:
-      errorf-multi: true
+      comparison: false # a bare io.EOF is a clean end; a wrapped one is a stream that was cut
+    gocritic:
+      disabled-checks: [appendAssign] # append-style functions hand buffers on under other names
     revive:
       rules:
         - name: exported

@@ -105,7 +105,7 @@ func (e *enriching) addRow(j *Job, dst []byte, base *rawjson.Value, t *lookup.Ta
 	} else {
 		patch = e.project(j, patch, found.Row.JSON, t.Keys().Fields)
 	}
-	j.buffers[0] = append(patch, '}') //nolint:gocritic // the buffer is kept for reuse
+	j.buffers[0] = append(patch, '}')
 	if direct {
 		return rawjson.AppendMembers(dst, base, patch[1:]), true, nil
 	}

@@ -56,7 +56,7 @@ func (n *Need) Check(t *lookup.Table) error {
 
 func checkColumns(t *lookup.Table, columns []string) error {
 	for _, column := range columns {
-		if t.Len() > 0 && !slices.Contains(t.Columns(), column) {
+		if t.Len() > 0 && !t.HasColumn(column) {
 			return fmt.Errorf("no row of the table has this field: %s", settings.Unknown("column", column, t.Columns()))
 		}
 	}

@@ -63,7 +63,7 @@ func SendBatches(ctx context.Context, in Inlet, read func(*batch.Batch) error) e
 	}()
 	select {
 	case err := <-ended:
-		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a stream that was cut
+		if err == io.EOF { // a wrapped EOF is a stream that was cut
 			return nil
 		}
 		return err

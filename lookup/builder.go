@@ -52,7 +52,10 @@ func (b *Builder) Join(p *Part) error {
 	if last := len(b.arena) - 1; last >= 0 && len(p.open) < small && len(b.arena[last]) < small {
 		b.arena[last] = append(b.arena[last], p.open...)
 	} else if len(p.open) > 0 {
-		b.arena = append(b.arena, bytes.Clone(p.open))
+		chunk := bytes.Clone(p.open)
+		if b.arena = append(b.arena, chunk); b.bytes > 1<<20 {
+			preferHugePages(chunk)
+		}
 	}
 	b.origins = append(b.origins, p.origin)
 	b.columns.add(p.columns.names)
@@ -83,7 +86,7 @@ func (b *Builder) Build() (*Table, error) {
 		return nil, err
 	}
 	t := &Table{keys: b.options.Keys, arena: b.arena, index: index, pages: pages,
-		columns: b.columns.names, rows: rows, bytes: b.bytes, depth: b.depth}
+		columns: b.columns, rows: rows, bytes: b.bytes, depth: b.depth}
 	for _, p := range pages {
 		t.bytes += 8 * int64(len(p.slots))
 	}

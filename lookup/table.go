@@ -18,7 +18,7 @@ type Table struct {
 	arena   arena
 	index   *index
 	pages   []*page
-	columns []string
+	columns columnSet
 	rows    int
 	bytes   int64
 	depth   int
@@ -41,7 +41,10 @@ func (t *Table) Bytes() int64 { return t.bytes }
 func (t *Table) Depth() int { return t.depth }
 
 // Columns lists every field that some row has, in first-seen order. It must not be changed.
-func (t *Table) Columns() []string { return t.columns }
+func (t *Table) Columns() []string { return t.columns.names }
+
+// HasColumn reports whether some row has that field.
+func (t *Table) HasColumn(name string) bool { return t.columns.seen[name] }
 
 // Get returns the row under a key as users write it; see AppendText.
 func (t *Table) Get(key string) (Row, bool) {

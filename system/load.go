@@ -73,7 +73,8 @@ func (m *namedMap) load(ctx context.Context, present *lookup.Table) (*lookup.Tab
 		if m.stamps.Store(&stamps); err != nil {
 			return nil, m.sys.secrets.Error(err)
 		}
-		last := m.built.Swap(nil)
+		mine := new(weak.Pointer[lookup.Table]) // a load that timed out may still end after the next has begun
+		last := m.built.Swap(mine)
 		table, err := m.runPipeline(ctx, present != nil && last != nil && last.Value() == present)
 		if _, rewritten := stamps.Changes(); rewritten && ctx.Err() == nil {
 			continue
@@ -87,7 +88,7 @@ func (m *namedMap) load(ctx context.Context, present *lookup.Table) (*lookup.Tab
 		if err != nil {
 			return nil, m.sys.secrets.Error(err)
 		}
-		m.built.Store(new(weak.Make(table)))
+		m.built.CompareAndSwap(mine, new(weak.Make(table)))
 		return table, nil
 	}
 }

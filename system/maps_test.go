@@ -114,7 +114,7 @@ func TestFailureIsNeverAMiss(t *testing.T) {
 	s.set(`{"k":"a","name":1}`)
 	for spec, cause := range map[string]string{
 		over(`{"type":"file","params":{"path":"absent.csv"}}`, `"preload":false`):                 "absent.csv",
-		strings.Replace(overRows(`"preload":false`), `"enrich"`, `"enrich","fields":["nmae"]`, 1): `did you mean "name"`,
+		strings.Replace(overRows(`"preload":false`), `"enrich"`, `"enrich","fields":["namex"]`, 1): `did you mean "name"`,
 	} {
 		_, err := actor(t, start(t, spec, s.option()), "L").Ask(t.Context(), []byte(`{"k":"a"}`))
 		if _, ok := errors.AsType[*actors.UnavailableError](err); !ok {

@@ -13,6 +13,8 @@ const (
 	MaxRestrictedBytes  = 16 << 20
 )
 
+const maxRestrictedLinks = 4 * MaxRestrictedActors // in one spec
+
 // Spawn starts one actor, a list of them or {"actors", "links"}, and returns the first that is listed.
 // They may read any map of the system. Sources among them start at once. A bad spec gives a *SpecError.
 func (s *System) Spawn(spec []byte) (*Actor, error) { return s.spawn(spec, false) }
@@ -34,6 +36,9 @@ func (s *System) spawn(spec []byte, restricted bool) (*Actor, error) {
 	if restricted {
 		if err := st.checkRoom(len(d.Actors), len(spec)); err != nil {
 			return nil, err
+		}
+		if len(d.Links) > maxRestrictedLinks {
+			return nil, fmt.Errorf("%w: a spec has at most %d links", ErrTooMany, maxRestrictedLinks)
 		}
 	}
 	g, err := c.spawned(d)

@@ -73,6 +73,18 @@ func (s *System) Logger() *slog.Logger { return s.logger }
 // MaxMessage is the limit on the bytes of one message.
 func (s *System) MaxMessage() int { return s.maxMessage }
 
+// Files lists the files that the spec's sources and maps read.
+func (s *System) Files() (files []string) {
+	st := s.state.Load()
+	for _, m := range st.order {
+		files = append(files, m.files...)
+	}
+	for _, n := range st.graph.sources {
+		files = append(files, n.Files...)
+	}
+	return files
+}
+
 // Actors describes the actors of the spec, in its order, and then the spawned ones.
 func (s *System) Actors() []ActorStatus {
 	all := []ActorStatus{}

@@ -74,7 +74,7 @@ func (b *Batch) Derive(depth int) *Batch {
 // is the parent's object with nothing changed but members added at its end.
 func (b *Batch) Put(data []byte, i int, extends bool) {
 	b.spans = append(b.spans, span{len(b.Data), len(data), i, extends})
-	b.Data = append(data, '\n') //nolint:gocritic // data is b.Data, grown by the caller
+	b.Data = append(data, '\n')
 }
 
 // Truncate drops all but the first n messages of a derived batch.

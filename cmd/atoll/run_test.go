@@ -90,6 +90,7 @@ func TestExitStatusAndCause(t *testing.T) {
 		{"run s.json --input-format xml", 2, "json, csv or text"},
 		{"run s.json --max-message 2GiB", 2, "1GiB"},
 		{"run s.json e.ndjson --rejects e.ndjson", 2, "also the input"},
+		{"lookup --table t.csv --key k --rejects t.csv", 2, "also the input"},
 		{"run gen.json e.ndjson", 2, "takes input"},
 		{"run s.json e.ndjson absent.ndjson", 1, "absent.ndjson"},
 		{"run s.json empty.csv", 1, "empty.csv:1: it is empty"},

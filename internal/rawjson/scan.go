@@ -1,13 +1,6 @@
 package rawjson
 
-import (
-	"bytes"
-	"errors"
-	"fmt"
-	"io"
-
-	"github.com/go-json-experiment/json/jsontext"
-)
+import "bytes"
 
 // Scanner validates JSON and notes the children of the top value in one pass.
 // It accepts what jsontext accepts with duplicate names allowed, to MaxDepth.
@@ -20,16 +13,6 @@ type Scanner struct {
 	spaced  bool
 	broken  bool
 	closers [MaxDepth + 24]byte // the bracket that ends each open container
-}
-
-// SyntaxError says why text is not valid JSON, and at which byte.
-type SyntaxError struct {
-	Offset int
-	Cause  string
-}
-
-func (e *SyntaxError) Error() string {
-	return fmt.Sprintf("invalid JSON at byte %d: %s", e.Offset+1, e.Cause)
 }
 
 // Reset frees the space of earlier values for reuse.
@@ -204,10 +187,11 @@ value:
 	}
 
 ended:
+	if depth == floor {
+		return i
+	}
 	if depth == top {
 		s.members[len(s.members)-1].end = uint32(i)
-	} else if depth == floor {
-		return i
 	}
 
 next:
@@ -268,28 +252,4 @@ func (s *Scanner) space(d []byte, i int) int {
 		s.spaced = true
 	}
 	return i
-}
-
-// explain has jsontext word the fault, so that the fast walk need not.
-func explain(data []byte, tooDeep bool) error {
-	dec := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true))
-	if tooDeep {
-		for dec.StackDepth() <= MaxDepth {
-			if _, err := dec.ReadToken(); err != nil {
-				break
-			}
-		}
-		return &SyntaxError{int(dec.InputOffset()) - 1, fmt.Sprintf("nested deeper than the limit of %d", MaxDepth)}
-	}
-	_, err := dec.ReadValue()
-	var syntax *jsontext.SyntacticError
-	switch {
-	case err == nil:
-		return &SyntaxError{len(data) - len(bytes.TrimLeft(data[dec.InputOffset():], " \t\r\n")), "text after the end of the value"}
-	case errors.As(err, &syntax) && !errors.Is(err, io.ErrUnexpectedEOF):
-		return &SyntaxError{int(syntax.ByteOffset), syntax.Err.Error()}
-	case len(Trim(data)) == 0:
-		return &SyntaxError{0, "there is no value"}
-	}
-	return &SyntaxError{len(data), "the text ends inside a value"}
 }

@@ -84,6 +84,11 @@ func TestErrorsSayWhereAndWhy(t *testing.T) {
 		`{"a":1} x`:                 "byte 9: text after the end",
 		`{"a":`:                     "ends inside a value",
 		"\"\xff\"":                  "byte 2: invalid UTF-8",
+		"{}\r{}":                    "lone CR",
+		"[1, ]":                     "remove the comma",
+		`{"a":1,}`:                  "remove the comma",
+		"[NaN]":                     "no NaN",
+		"// a":                      "no comments",
 		" ":                         "no value",
 		strings.Repeat("[", 100000): "byte 1001: nested deeper than the limit of 1000",
 	} {

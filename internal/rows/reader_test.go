@@ -128,7 +128,8 @@ func TestFormatComesFromNameTypeOrOptions(t *testing.T) {
 		{"option without effect", Config{Name: "t.json", Table: true, Options: Options{Comment: "#"}}, json, want(`end: t.json:1: "comment"…`)},
 		{"bad option", Config{Name: "t", Options: Options{Encoding: "x"}}, json, want("end: t:1: …--input-encoding…")},
 		{"UTF-16 JSON", Config{}, inUTF16(utf16BEMark, json), row},
-		{"empty input", Config{Name: "t.csv"}, "", nil},
+		{"empty JSON input", Config{Name: "t.json"}, "", nil},
+		{"empty CSV input", Config{Name: "t.csv"}, "", want("end: t.csv:1: …empty…")},
 		{"empty CSV table", Config{Name: "t.csv", Table: true}, "", want("end: t.csv:1: …empty…")},
 		{"empty JSON table", Config{Name: "t.json", Table: true}, "", want("end: t.json:1: …empty…")},
 	})

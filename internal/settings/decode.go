@@ -150,7 +150,7 @@ func scalar(n Node, to reflect.Value, f *Field) {
 	if n.filled { // an environment variable or a default is always text
 		raw = rawjson.Text(raw)
 	}
-	want, ok := "a whole number", true
+	want, ok := "a whole number", false
 	switch p := to.Addr().Interface().(type) {
 	case *time.Duration:
 		want = `a duration: 0, or a number with ms, s, m, h or d, such as "5m"`

@@ -109,6 +109,12 @@ func (r *run) prepare() (input *system.Actor, err error) {
 			return nil, err
 		}
 	}
+	size := totalSize(inputs)
+	for _, path := range r.sys.Files() {
+		if info, err := os.Stat(path); err == nil {
+			inputs = append(inputs, info)
+		}
+	}
 	if err := r.out.open(inputs); err != nil {
 		return nil, err
 	}
@@ -116,7 +122,7 @@ func (r *run) prepare() (input *system.Actor, err error) {
 		return nil, Usagef("--rejects %s is also the input or the output; name another file", r.Rejects)
 	}
 	if r.Stats = r.Stats || r.console.terminal; r.Stats && !r.out.isTerminal() && !r.endless {
-		r.console.startProgress(totalSize(inputs))
+		r.console.startProgress(size)
 	}
 	return input, r.rejects.Open(r.Rejects, r.endless)
 }
