@@ -3,7 +3,9 @@ package kafka
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"time"
 	"unicode"
@@ -100,6 +102,9 @@ func (c *cluster) mechanism() sasl.Mechanism {
 // reach says at once why no broker answers, where any other request would go on trying.
 func (c *cluster) reach(ctx context.Context, client *kgo.Client) error {
 	if err := client.Ping(ctx); err != nil {
+		if errors.Is(err, io.EOF) {
+			err = fmt.Errorf("the broker closed the connection, as it may for wrong authentication or TLS settings: %w", err)
+		}
 		return fmt.Errorf("cannot reach Kafka at %s: %w", strings.Join(c.seeds, ","), err)
 	}
 	return nil

@@ -1,0 +1,104 @@
+package broker_test
+
+import (
+	"reflect"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/atoll/atoll/internal/testbroker"
+)
+
+func (r *rig) jetStream() jetstream.JetStream {
+	js, err := r.Broker.(*testbroker.NATS).JetStream()
+	must(r.t, err)
+	r.t.Cleanup(js.Conn().Close)
+	return js
+}
+
+func TestJetStreamUsesAnExistingDurableAsItIs(t *testing.T) {
+	r := only(t, "nats", config{})
+	durable, err := r.jetStream().CreateConsumer(t.Context(), "in", jetstream.ConsumerConfig{Durable: "atoll", MaxDeliver: 5,
+		MaxAckPending: 7, MaxRequestBatch: 3, MaxRequestExpires: 200 * time.Millisecond, MaxRequestMaxBytes: 4096})
+	must(t, err)
+	before, out := durable.CachedInfo().Config, r.read("out")
+	r.send(200)
+	c := start(t, r.relay(0))
+	out.awaitAll(r.sent)
+	c.awaitSaid("maxDeliver=5")
+	if after, err := durable.Info(t.Context()); err != nil || !reflect.DeepEqual(after.Config, before) {
+		t.Errorf("the durable is now %+v, %v", after, err)
+	}
+}
+
+func TestJetStreamRefusesADurableThatWouldLoseOrLoop(t *testing.T) {
+	r := only(t, "nats", config{})
+	must(t, r.Prepare("all.*", ""))
+	js := r.jetStream()
+	for want, durable := range map[string]jetstream.ConsumerConfig{
+		"explicit":         {Durable: "none", AckPolicy: jetstream.AckNonePolicy},
+		"only headers":     {Durable: "headers", HeadersOnly: true},
+		"own dead letters": {Durable: "unfiltered"},
+	} {
+		_, err := js.CreateConsumer(t.Context(), "all", durable)
+		must(t, err)
+		wantError(t, start(t, with(r.Consumer("all.in", durable.Durable, 0), params{"deadLetter": "all.dead"})).Wait(t.Context()), want)
+	}
+	start(t, with(r.consumer(0), params{"subject": "typo"})).awaitSaid("nothing would arrive")
+	wantError(t, start(t, with(r.Producer("in"), params{"subject": "typo"})).ask("1"), "stores only")
+}
+
+func TestJetStreamGoesOnAfterItsStreamIsMadeAnew(t *testing.T) {
+	r := only(t, "nats", config{})
+	c, out := collect(t, r.consumer(0))
+	c.awaitConnected(true)
+	must(t, r.jetStream().DeleteStream(t.Context(), "in"))
+	c.awaitConnected(false)
+	must(t, r.Prepare("in", ""))
+	r.publish("in", "42")
+	out.awaitSaid("42")
+}
+
+func TestJetStreamPullsOnlySoMuchWhileItWaits(t *testing.T) {
+	r := only(t, "nats", config{})
+	r.send(12000)
+	c := start(t, []actor{r.consumer(0), newRig(t, "nats", config{}).Producer("out")})
+	c.awaitSaid("attempt=4")
+	durable, err := r.jetStream().Consumer(t.Context(), "in", "atoll")
+	must(t, err)
+	if held := durable.CachedInfo().NumAckPending; held > 5000 {
+		t.Errorf("the copy holds %d messages", held)
+	}
+}
+
+func TestCoreNATSCopiesShareAQueue(t *testing.T) {
+	r := only(t, "nats", config{})
+	out := r.read("out")
+	core := params{"stream": nil, "durable": nil}
+	spec := []actor{with(with(r.consumer(0), core), params{"queue": "q"}), enrich, with(r.Producer("out"), core)}
+	copies := []running{start(t, spec), start(t, spec)}
+	for _, c := range copies {
+		c.awaitConnected(true)
+	}
+	r.send(1000)
+	out.awaitAll(r.sent)
+	for _, c := range copies {
+		c.awaitTaken()
+		c.stop()
+	}
+	out.exactly(r.sent)
+}
+
+func TestNATSSaysThatASubjectIsForbidden(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "nats", secure(t))
+	denied := &server.SubjectPermission{Deny: []string{"in"}}
+	r.Broker.(*testbroker.NATS).Permissions = &server.Permissions{Publish: denied, Subscribe: denied}
+	r.open()
+	core := params{"stream": nil, "durable": nil}
+	wantError(t, start(t, r.Producer("in")).ask("1"), "Permissions Violation")
+	wantError(t, start(t, with(r.Producer("in"), core)).ask("1"), "Permissions Violation")
+	start(t, with(r.consumer(0), core)).awaitSaid("Permissions Violation")
+}
