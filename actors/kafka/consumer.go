@@ -45,7 +45,7 @@ func (s *consumerSettings) Build(env *actors.Env) actors.Actor {
 	return broker.Consumer[*kgo.Record]{
 		Access: &s.Access, Topic: s.Topic, Session: s.session, DeadLetter: s.DeadLetter, Dial: s.dial(true),
 		Size: func(r *kgo.Record) int { return len(r.Key) + len(r.Value) },
-		Add:  add,
+		Add:  add, Envelope: envelope,
 		Original: func(r *kgo.Record) broker.Message {
 			return broker.Message{Topic: fmt.Sprintf("%s/%d/%d", r.Topic, r.Partition, r.Offset), Value: r.Value, Envelope: envelope(r)}
 		},
@@ -53,7 +53,7 @@ func (s *consumerSettings) Build(env *actors.Env) actors.Actor {
 }
 
 func add(b *batch.Batch, r *kgo.Record) {
-	if b.Envelopes = append(b.Envelopes, envelope(r)); r.Value == nil {
+	if r.Value == nil {
 		broker.Refuse(b, nil, errTombstone)
 	} else {
 		b.Add(r.Value)

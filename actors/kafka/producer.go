@@ -89,9 +89,11 @@ func (w *writer) sift(suspects []*broker.Message, progress func()) error {
 	return nil
 }
 
+var recordPool broker.Pool[kgo.Record]
+
 // produce returns the messages that were refused for what they, or others in their batch, hold.
 func (w *writer) produce(messages []*broker.Message) (suspects []*broker.Message, err error) {
-	records, pointers := make([]kgo.Record, len(messages)), make([]*kgo.Record, len(messages))
+	records, pointers := recordPool.Get(len(messages)), make([]*kgo.Record, len(messages))
 	for i, m := range messages {
 		r := &records[i]
 		r.Topic, r.Key, r.Value, m.Refused, pointers[i] = m.Topic, m.Key, m.Value, nil, r
@@ -105,8 +107,12 @@ func (w *writer) produce(messages []*broker.Message) (suspects []*broker.Message
 			failed[result.Record] = result.Err
 		}
 	}
-	for i := 0; i < len(messages) && len(failed) > 0; i++ {
-		m, cause := messages[i], failed[pointers[i]]
+	if len(failed) == 0 {
+		recordPool.Put(records)
+		return nil, nil
+	}
+	for i, m := range messages {
+		cause := failed[pointers[i]]
 		switch code, _ := errors.AsType[*kerr.Error](cause); code {
 		case kerr.MessageTooLarge, kerr.RecordListTooLarge, kerr.InvalidRecord:
 			m.Refused, suspects = cause, append(suspects, m)

@@ -22,7 +22,8 @@ type consumerSettings struct {
 	MaxInFlight       int           `json:"maxInFlight" default:"2048" min:"1" doc:"How many unacknowledged messages the broker may send."`
 	UnsubscribeOnStop bool          `json:"unsubscribeOnStop" doc:"On a clean stop or a reload, end the subscription and finish what the session holds. For copies that may not come back."`
 
-	filter string // Topic without its $share/GROUP/
+	connected bool   // at least once
+	filter    string // Topic without its $share/GROUP/
 }
 
 func (s *consumerSettings) Build(env *actors.Env) actors.Actor {

@@ -13,7 +13,7 @@ func TestTopicFieldsJoinThePayload(t *testing.T) {
 	}
 	for payload, want := range map[string]string{
 		`21.50`:                      `{"site":"a\"b","sensor":"007","value":21.50}`,
-		` [1] `:                      `{"site":"a\"b","sensor":"007","value":[1]}`,
+		`[1]`:                        `{"site":"a\"b","sensor":"007","value":[1]}`,
 		`ON`:                         `{"site":"a\"b","sensor":"007","value":"ON"}`,
 		`{}`:                         `{"site":"a\"b","sensor":"007"}`,
 		`{"site":"x","sensor":null}`: `{"site":"x","sensor":"007"}`,

@@ -20,7 +20,9 @@ type link struct {
 	wire   *wire
 	client *paho.Client
 	pinger *paho.DefaultPinger
-	limits *paho.ConnackProperties
+	// resumed says that the broker had a session for this client.
+	resumed bool
+	limits  *paho.ConnackProperties
 	// receive gets each message, on the goroutine that reads the connection or, at QoS 0, on another.
 	receive func(l *link, p *packets.Publish)
 	// alive ends with the reason why the connection did.
@@ -48,7 +50,7 @@ func (s *server) connect(ctx context.Context, hello *paho.Connect, receive func(
 	l := &link{State: state.NewInMemory(), wire: newWire(conn), pinger: paho.NewDefaultPinger(), receive: receive, alive: alive}
 	lost := func(err error) {
 		end(fmt.Errorf("the connection to MQTT at %s ended: %w", s.address, err))
-		_ = l.State.Close()
+		_ = l.Close() // wakes those who wait for an answer
 	}
 	l.client = paho.NewClient(paho.ClientConfig{Conn: l.wire, Session: l, PingHandler: l.pinger, PacketTimeout: s.Timeout,
 		OnClientError:      lost,
@@ -64,7 +66,7 @@ func (s *server) connect(ctx context.Context, hello *paho.Connect, receive func(
 	answer, err := l.client.Connect(ctx, hello)
 	switch {
 	case err == nil:
-		l.limits = answer.Properties
+		l.resumed, l.limits = answer.SessionPresent, answer.Properties
 		return l, nil
 	case answer != nil:
 		err = reason(answer.ReasonCode, (&packets.Connack{ReasonCode: answer.ReasonCode}).Reason())

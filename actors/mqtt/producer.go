@@ -111,7 +111,7 @@ func (w *writer) packet(m *broker.Message) *packets.Publish {
 	return p
 }
 
-// maxPacket is the protocol's limit, and maxLevels that of Mosquitto.
+// maxPacket is the protocol's limit, and maxLevels that of common brokers.
 const maxPacket, maxLevels = 256 << 20, 200
 
 // check refuses what a broker would answer by closing the connection.
@@ -133,7 +133,7 @@ func (w *writer) check(p *packets.Publish) error {
 	return err
 }
 
-// packetTooLarge is not among the standard's answers to a message, but Mosquitto gives it.
+// packetTooLarge is not among the standard's answers to a message, but brokers give it.
 const packetTooLarge = 0x95
 
 func (w *writer) settle(m *broker.Message, answer packets.ControlPacket) error {

@@ -44,6 +44,10 @@ func (s *consumerSettings) session(ctx context.Context, feed *broker.Feed[*packe
 	if sub.link, err = s.connect(ctx, hello, sub.receive); err != nil {
 		return err
 	}
+	if s.connected && !sub.link.resumed {
+		feed.Logger.Warn("the broker has forgotten the session, and any messages that it held", "clientId", s.ClientID)
+	}
+	s.connected = true
 	defer sub.link.hangUp()
 	defer close(sub.deaf)
 	session, end := broker.While(ctx, sub.link.alive)

@@ -52,7 +52,7 @@ type server struct {
 func (s *server) check(env *actors.Env) {
 	s.Check(env)
 	for address := range strings.SplitSeq(s.URL, ",") {
-		if u := s.ParseURL(env, address, "nats", "tls", "ws", "wss"); u != nil {
+		if u := s.ParseURL(env, address, "nats", "tls"); u != nil {
 			s.hosts = append(s.hosts, u.Host)
 		}
 	}

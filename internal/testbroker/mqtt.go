@@ -23,7 +23,7 @@ import (
 	"github.com/eclipse/paho.golang/paho/session/state"
 )
 
-// MQTT is a Mosquitto process with no limit on its queues.
+// MQTT is a broker in a process of its own, with no limit on its queues.
 type MQTT struct {
 	Config
 	// Settings are further lines of its configuration.
@@ -75,7 +75,7 @@ func (m *MQTT) Start() error {
 	for poll := time.Tick(10 * time.Millisecond); ; {
 		select {
 		case <-ended:
-			return fmt.Errorf("mosquitto ended: %s", &said)
+			return fmt.Errorf("%s ended: %s", m.Program, &said)
 		case <-poll:
 			if conn, err := net.Dial("tcp", m.Address); err == nil {
 				return conn.Close()

@@ -15,8 +15,8 @@ import (
 // NATS is an embedded nats-server. Each topic is a stream on files, named for its first level.
 type NATS struct {
 	Config
-	// Permissions, if set with Secure, restrict the user.
-	Permissions *server.Permissions
+	// Adjust, if set, changes the server's options.
+	Adjust func(*server.Options)
 
 	server *server.Server
 }
@@ -26,8 +26,11 @@ func (n *NATS) Start() (err error) {
 	address := netip.MustParseAddrPort(n.Address)
 	opts := &server.Options{Host: address.Addr().String(), Port: int(address.Port()), JetStream: true, StoreDir: n.Dir, NoLog: true, NoSigs: true}
 	if s := n.Secure; s != nil {
-		opts.Users = []*server.User{{Username: s.Username, Password: s.Password, Permissions: n.Permissions}}
+		opts.Users = []*server.User{{Username: s.Username, Password: s.Password}}
 		opts.TLSConfig, opts.TLSVerify, opts.TLSTimeout, opts.AuthTimeout = s.TLS, true, 60, 60
+	}
+	if n.Adjust != nil {
+		n.Adjust(opts)
 	}
 	if n.server, err = server.NewServer(opts); err != nil {
 		return err

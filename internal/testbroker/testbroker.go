@@ -12,7 +12,7 @@ import (
 type Config struct {
 	// Address is host:port, and Dir a folder for the broker's files.
 	Address, Dir string
-	// Program is the path of mosquitto.
+	// Program is the path of the MQTT broker.
 	Program string
 	// Patience, if set, is how long the broker waits for a silent consumer.
 	Patience time.Duration
@@ -90,8 +90,8 @@ var Kinds = []Kind{
 	{"mqtt", func(c Config) Broker { return &MQTT{Config: c} }},
 }
 
-// Mosquitto lists where that program may be.
-var Mosquitto = []string{"mosquitto", "/usr/sbin/mosquitto"}
+// MQTTPrograms lists where the MQTT broker may be installed.
+var MQTTPrograms = []string{"mosquitto", "/usr/sbin/mosquitto"} //nolint:misspell // its name
 
 // actor adds the credentials and, under the name patience, Config.Patience.
 func (c *Config) actor(kind, patience string, params Params) Actor {

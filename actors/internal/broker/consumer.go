@@ -30,6 +30,8 @@ type Consumer[R any] struct {
 	Size func(record R) int
 	// Add puts a record in a batch, with Add or Refuse.
 	Add func(b *batch.Batch, record R)
+	// Envelope, if set, returns what a record carries on to a producer.
+	Envelope func(record R) batch.Envelope
 	// Original returns a record as it arrived. Its Topic says where from.
 	Original func(record R) Message
 	// DeadLetter, if not empty, is the topic for rejected records, which is reached with Dial.
@@ -109,6 +111,12 @@ func (f *Feed[R]) Send(ctx context.Context, records []R, done func(ok bool)) err
 	b.Source = f.consumer.Topic
 	for _, record := range records {
 		f.consumer.Add(b, record)
+	}
+	if envelope := f.consumer.Envelope; envelope != nil {
+		b.Envelopes = make([]batch.Envelope, len(records))
+		for i, record := range records {
+			b.Envelopes[i] = envelope(record)
+		}
 	}
 	d := actors.Delivery{Batch: b, Done: func(err error) {
 		f.failures.Store(0)

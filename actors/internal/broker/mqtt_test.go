@@ -94,3 +94,14 @@ func TestMQTTWaitsOutAForbiddenTopicUnlessTheMessageChoseIt(t *testing.T) {
 		}
 	}
 }
+
+func TestMQTTSaysThatTheBrokerForgotTheSession(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "mqtt", config{})
+	r.Broker.(*testbroker.MQTT).Settings = []string{"persistence false"}
+	c := start(t, r.open().consumer(0))
+	c.awaitConnected(true)
+	r.Stop()
+	must(t, r.Start())
+	c.awaitSaid("forgotten the session")
+}

@@ -5,10 +5,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/jwt/v2"
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/nats-io/nkeys"
 
 	"github.com/atoll/atoll/internal/testbroker"
+	"github.com/atoll/atoll/internal/testkit"
 )
 
 func (r *rig) jetStream() jetstream.JetStream {
@@ -95,10 +98,48 @@ func TestNATSSaysThatASubjectIsForbidden(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "nats", secure(t))
 	denied := &server.SubjectPermission{Deny: []string{"in"}}
-	r.Broker.(*testbroker.NATS).Permissions = &server.Permissions{Publish: denied, Subscribe: denied}
+	r.Broker.(*testbroker.NATS).Adjust = func(o *server.Options) {
+		o.Users[0].Permissions = &server.Permissions{Publish: denied, Subscribe: denied}
+	}
 	r.open()
 	core := params{"stream": nil, "durable": nil}
 	wantError(t, start(t, r.Producer("in")).ask("1"), "Permissions Violation")
 	wantError(t, start(t, with(r.Producer("in"), core)).ask("1"), "Permissions Violation")
 	start(t, with(r.consumer(0), core)).awaitSaid("Permissions Violation")
+}
+
+func TestNATSTakesATokenOrACredentialsFile(t *testing.T) {
+	t.Parallel()
+	user, err := nkeys.CreateUser()
+	must(t, err)
+	account, _ := nkeys.CreateAccount()
+	operator, _ := nkeys.CreateOperator()
+	public := func(pair nkeys.KeyPair) string {
+		key, _ := pair.PublicKey()
+		return key
+	}
+	accountJWT, _ := jwt.NewAccountClaims(public(account)).Encode(operator)
+	userJWT, _ := jwt.NewUserClaims(public(user)).Encode(account)
+	seed, _ := user.Seed()
+	file, err := jwt.FormatUserConfig(userJWT, seed)
+	must(t, err)
+	accounts := new(server.MemAccResolver)
+	must(t, accounts.Store(public(account), accountJWT))
+
+	for _, c := range []struct {
+		login  params
+		adjust func(*server.Options)
+	}{
+		{params{"token": "open-sesame"}, func(o *server.Options) { o.Authorization = "open-sesame" }},
+		{params{"credentials": testkit.Write(t, t.TempDir(), "user.creds", string(file))}, func(o *server.Options) {
+			o.JetStream, o.TrustedKeys, o.AccountResolver = false, []string{public(operator)}, accounts
+		}},
+	} {
+		r := newRig(t, "nats", config{})
+		r.Broker.(*testbroker.NATS).Adjust = c.adjust
+		must(t, r.Start())
+		producer := with(r.Producer("out"), params{"stream": nil})
+		wantError(t, start(t, producer).ask("1"), "Authorization")
+		must(t, start(t, with(producer, c.login)).ask("1"))
+	}
 }

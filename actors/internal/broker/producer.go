@@ -49,8 +49,12 @@ func (p Producer) Build(env *actors.Env) actors.Actor {
 	}}
 }
 
+var messagePool Pool[Message]
+
 func (s *sink) write(job *actors.Job) error {
-	messages, places := make([]Message, 0, job.In.Len()), make([]int, 0, job.In.Len())
+	room := messagePool.Get(job.In.Len())
+	defer messagePool.Put(room)
+	messages, places := room[:0], make([]int, 0, job.In.Len())
 	var scratch []byte
 	for i := range job.In.Len() {
 		m := Message{Topic: s.sample, Value: job.In.At(i)}

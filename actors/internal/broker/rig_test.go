@@ -58,7 +58,7 @@ type rig struct {
 // newRig does not start the broker.
 func newRig(t *testing.T, kind string, c config) *rig {
 	if c.Address, c.Dir = freeAddress(t), t.TempDir(); kind == "mqtt" {
-		c.Program = testkit.Need(t, testbroker.Mosquitto...)
+		c.Program = testkit.Need(t, testbroker.MQTTPrograms...)
 	}
 	i := slices.IndexFunc(testbroker.Kinds, func(k testbroker.Kind) bool { return k.Name == kind })
 	r := &rig{Broker: testbroker.Kinds[i].New(c), t: t, kind: kind, address: c.Address}
