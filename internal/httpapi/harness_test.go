@@ -96,7 +96,9 @@ func serve(t testing.TB, spec string, changes ...func(*setup)) *site {
 		close(s.stopped)
 	}()
 	t.Cleanup(func() {
-		<-s.stopped
+		if err := <-s.stopped; err != nil && !errors.Is(err, context.Canceled) { // it gives up on what a test has left open
+			t.Error(err)
+		}
 		s.client.CloseIdleConnections()
 		must(t, sys.Close(context.Background()))
 		s.untilHeld(0)

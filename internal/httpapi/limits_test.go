@@ -57,6 +57,8 @@ func TestBodiesAndRepliesCountAgainstTheRoom(t *testing.T) {
 	s.do("POST "+echoPath, "1\n2").has(200)
 	s.do("POST "+echoPath, strings.Repeat("1\n", 6)).has(503, "full")
 	s.do("POST "+echoPath, strings.Repeat(" ", 600_000)).has(503, "full")
+	s.do("POST "+echoPath, `"`+strings.Repeat("11", 70_000)+`"`).has(200)
+	s.do("POST "+echoPath, "["+strings.Repeat("1,", 70_000)+"1]").has(503, "full") // for its index
 }
 
 func TestAnnouncedBodyTakesNoRoomUntilItArrives(t *testing.T) {

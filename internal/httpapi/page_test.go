@@ -254,9 +254,15 @@ func TestScreenshots(t *testing.T) {
 		fmt.Fprintf(&load, `{"asset_id":"MCH-%03d","sensor":"current","raw":%d,"code":"E%d"}`+"\n", asset, i, i%50)
 	}
 	s.do("POST /api/actors/add-asset/trigger", load.String()).has(200)
-	views := map[string]string{"maps": "#/maps", "map": "#/maps/Gains", "values": "#/maps/Assets/values", "actors": "#/actors"}
-	for name, hash := range views {
-		p.open(s, hash)
+	failed := serve(t, `{"maps": [{"name": "M", "sourceType": "dynamic", "primaryKey": "k", "preload": true, "pipeline": [{"type": "file", "params": {"path": "absent.csv"}}]}]}`)
+	for name, view := range map[string]struct {
+		site *site
+		hash string
+	}{
+		"maps": {s, "#/maps"}, "map": {s, "#/maps/Gains"}, "values": {s, "#/maps/Assets/values"}, "actors": {s, "#/actors"},
+		"failed": {failed, "#/maps/M/values"}, "empty": {failed, "#/actors"}, "token": {serve(t, "", func(s *setup) { s.Token = "secret" }), ""},
+	} {
+		p.open(view.site, view.hash)
 		p.until(`document.querySelector("h1") && !document.querySelector(".spinner")`)
 		if name == "actors" {
 			p.press("#message", `{"asset_id": "MCH-008", "sensor": "vibration", "raw": 19}`)
@@ -270,7 +276,7 @@ func TestScreenshots(t *testing.T) {
 				p.do(chromedp.EmulateViewport(width, 700))
 				testkit.Until(t, "rates show", func() bool {
 					s.do("POST /api/actors/add-asset/trigger", load.String()).has(200)
-					idle, _ := chromedp.Run(p.ctx, chromedp.Evaluate[bool](`!!document.querySelector(".node") && !document.body.innerText.includes("K/s")`))
+					idle, _ := chromedp.Run(p.ctx, chromedp.Evaluate[bool](`!!document.querySelector(".node") && !(document.body.innerText.includes("K/s") && (innerWidth < 520) === (document.querySelector(".node").offsetWidth < 200))`))
 					return !idle
 				})
 				picture, err := chromedp.Run(p.ctx, chromedp.FullScreenshot(100))

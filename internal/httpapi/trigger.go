@@ -28,6 +28,9 @@ func (s *Server) trigger(c *call) error {
 	if body.Data, err = c.readBody(body.Data, s.sys.MaxMessage(), "send fewer messages at once, or raise --max-message"); err != nil {
 		return err
 	}
+	if err := c.reserveIndex(body.Data); err != nil {
+		return err
+	}
 	if isOneMessage(body) {
 		err = actor.AskBatch(c.context(len(body.Data)), body, c.to)
 	} else {
@@ -36,6 +39,18 @@ func (s *Server) trigger(c *call) error {
 	if err == nil {
 		c.sendOutput()
 	}
+	return err
+}
+
+// reserveIndex takes room for locating the fields and elements of a large body, which
+// for one dense message is many times its size. The reply may use the same room.
+func (c *call) reserveIndex(body []byte) error {
+	if len(body) <= batch.Size {
+		return nil
+	}
+	n := min(32*bytes.Count(body, []byte{','}), c.server.limits.reply)
+	err := c.hold(n)
+	c.paid += n
 	return err
 }
 
@@ -104,7 +119,7 @@ func eachBatch(body []byte, take func(*batch.Batch) error) error {
 		if b.Check(limit); len(b.Faults) > 0 {
 			err = &actors.Rejection{Source: bodyName, Line: b.Faults[0].Line, Err: b.Faults[0].Err}
 		}
-		if err != nil && err != io.EOF { //nolint:errorlint // a wrapped EOF is a value that was cut
+		if err != nil && err != io.EOF {
 			b.Release()
 			return refuse(http.StatusBadRequest, "%v; nothing was processed", err)
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/atoll/atoll/internal/testkit"
 )
@@ -95,9 +96,10 @@ func TestFailedMapIsUnavailableAndNeverAMiss(t *testing.T) {
 // discard is a ResponseWriter that allocates nothing.
 type discard http.Header
 
-func (d discard) Header() http.Header       { return http.Header(d) }
-func (discard) Write(p []byte) (int, error) { return len(p), nil }
-func (discard) WriteHeader(int)             {}
+func (d discard) Header() http.Header            { return http.Header(d) }
+func (discard) Write(p []byte) (int, error)      { return len(p), nil }
+func (discard) SetWriteDeadline(time.Time) error { return nil }
+func (discard) WriteHeader(int)                  {}
 
 // BenchmarkTrigger measures what the server adds to net/http.
 func BenchmarkTrigger(b *testing.B) {

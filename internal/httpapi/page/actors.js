@@ -2,7 +2,7 @@
 import { call, get, path, poll } from "./api.js";
 import { empty, figures, fill, h, notice } from "./dom.js";
 import { count, percent, plural, rate } from "./format.js";
-import { drawGraph } from "./graph.js";
+import { drawGraph, nodeWidth } from "./graph.js";
 import { children, pretty } from "./json.js";
 import { tryBox } from "./try.js";
 
@@ -44,7 +44,7 @@ export async function actorsView(at, signal) {
       if (actor.in >= earlier.get(actor.name)) actor.rate = (1000 * (actor.in - earlier.get(actor.name))) / (now - readAt);
     }
     [actors, readAt] = [fresh, now];
-    const links = JSON.stringify(actors.map(({ name, links }) => [name, links]));
+    const links = JSON.stringify([nodeWidth(), actors.map(({ name, links }) => [name, links])]);
     if (links !== shape) {
       const drawn = drawGraph(actors);
       [shape, boxes] = [links, drawn.boxes];

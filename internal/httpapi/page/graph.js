@@ -2,7 +2,10 @@
 import { path } from "./api.js";
 import { h } from "./dom.js";
 
-const width = 216, height = 76, gapX = 20, gapY = 36, laneWidth = 8;
+const height = 76, gapX = 16, gapY = 56, laneWidth = 8;
+
+/** On a phone, two actors fit side by side. */
+export const nodeWidth = () => (innerWidth < 520 ? 160 : 216);
 
 /** Returns a drawing for each set of linked actors, and an empty link for each actor by name, for the caller to fill. */
 export function drawGraph(actors) {
@@ -26,7 +29,7 @@ function arrange(actors) {
   };
   const rows = [], slots = new Map();
   for (const { name, links } of actors) {
-    const own = [{ name, width, row: depth(name), above: [] }];
+    const own = [{ name, width: nodeWidth(), row: depth(name), above: [] }];
     for (let row = depth(name) + 1; row < Math.max(...links.map(depth)); row++) own.push({ width: laneWidth, row, above: [own.at(-1)] });
     for (const slot of own) (rows[slot.row] ??= []).push(slot);
     slots.set(name, own);
@@ -38,7 +41,8 @@ function arrange(actors) {
   const total = Math.max(...rows.map(span));
   const pull = (slot) => slot.above.reduce((sum, from) => sum + from.x, 0) / (slot.above.length || 1);
   for (const row of rows) {
-    let left = (total - span(row)) / 2;
+    const middle = row === rows[0] ? total / 2 : row.reduce((sum, slot) => sum + pull(slot), 0) / row.length;
+    let left = Math.min(Math.max(middle - span(row) / 2, 0), total - span(row));
     for (const slot of row.sort((a, b) => pull(a) - pull(b))) {
       [slot.x, slot.y] = [left + slot.width / 2, slot.row * (height + gapY)];
       left += slot.width + gapX;
@@ -57,7 +61,7 @@ function draw(actors, boxes) {
   const plan = arrange(actors);
   const canvas = svg("svg", { width: plan.width, height: plan.height, "aria-hidden": "true" });
   const drawing = h("div", { class: "drawing" }, canvas);
-  for (const { name, x, y, above } of plan.slots) {
+  for (const { name, x, y, width, above } of plan.slots) {
     for (const from of above) {
       const middle = y - gapY / 2 - 3;
       canvas.append(svg("path", { class: "link", d: `M${from.x} ${y - gapY}C${from.x} ${middle} ${x} ${middle} ${x} ${y - 6}v${name ? 0 : height + 6}` }));
