@@ -1,7 +1,9 @@
 # Run with: promtool test rules deploy/alerts_test.yml
 rule_files: [alerts.yml]
+evaluation_interval: 1m
 tests:
   - name: a lasting fault alerts, and a brief one does not
+    interval: 1m
     input_series:
       - {series: 'atoll_map_stale{map="Lasting"}', values: 1x20}
       - {series: 'atoll_map_stale{map="Brief"}', values: 0x14 1x5}
@@ -34,6 +36,7 @@ tests:
             exp_annotations: {summary: "The last reload failed, so an older spec is running"}
 
   - name: a hit rate that falls alerts, and one that is always low or rests on few hits does not
+    interval: 1m
     input_series:
       - {series: 'atoll_lookups_total{actor="falling", result="hit"}', values: 0+900x420 378500+500x40}
       - {series: 'atoll_lookups_total{actor="falling", result="miss"}', values: 0+100x420 42500+500x40}
@@ -50,6 +53,7 @@ tests:
             exp_annotations: {summary: The hit rate of falling has fallen to 50%}
 
   - name: rejections and refusals alert by their share
+    interval: 1m
     input_series:
       - {series: 'atoll_messages_in_total{actor="many"}', values: 0+1000x20}
       - {series: 'atoll_messages_rejected_total{actor="many"}', values: 0+50x20}
