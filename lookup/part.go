@@ -20,8 +20,9 @@ type Part struct {
 	depth   int
 	line    int
 
-	shape   []string // the field names of the last row, which the next one mostly shares
-	keyAt   []int    // where the key's fields are in that shape, or -1
+	shape   []string      // the field names of the last row, which the next one mostly shares
+	last    rawjson.Value // a row of that shape
+	keyAt   []int         // where the key's fields are in that shape, or -1
 	scanner rawjson.Scanner
 	tidied  rawjson.Value
 	key     []byte
@@ -125,11 +126,14 @@ func (p *Part) tidy(v *rawjson.Value) *rawjson.Value {
 		p.scratch[0] = rawjson.AppendCompact(p.scratch[0][:0], v.Data)
 		v = p.reread(p.scratch[0])
 	}
-	if !v.IsObject() || p.hasShape(v) {
+	if !v.IsObject() || v.SameNames(&p.last) {
+		return v
+	}
+	if p.last = *v; p.hasShape(v) {
 		return v
 	}
 	if p.scratch[1] = rawjson.AppendDistinct(p.scratch[1][:0], v); len(p.scratch[1]) < len(v.Data) {
-		v = p.reread(p.scratch[1])
+		v, p.last = p.reread(p.scratch[1]), rawjson.Value{}
 	}
 	p.shape, p.keyAt = make([]string, v.Len()), p.keyAt[:0]
 	for i := range p.shape {
@@ -180,6 +184,9 @@ func (p *Part) cut(row *rawjson.Value) header {
 func (p *Part) pack(h header, row []byte, line int) {
 	if len(p.open) > maxOffset {
 		p.chunks, p.open = append(p.chunks, bytes.Clone(p.open)), p.open[:0]
+	}
+	if cap(p.open)-len(p.open) < 2*len(row) && cap(p.open) < maxOffset { // append would grow it in many small steps
+		p.open = slices.Grow(p.open, 3*len(p.open))
 	}
 	h.rowLen = uint32(len(row))
 	var key []byte

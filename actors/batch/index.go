@@ -66,6 +66,10 @@ func (b *Batch) Depth() int { return b.depth }
 func (b *Batch) Derive(depth int) *Batch {
 	out := New()
 	out.Source, out.Envelopes, out.parent, out.depth = b.Source, b.Envelopes, b, depth
+	if cap(out.Data) < min(len(b.Data), Size) { // in one step, since append would take twenty
+		out.Data = make([]byte, 0, min(2*len(b.Data), 4*Size))
+	}
+	out.spans = slices.Grow(out.spans, min(len(b.spans), maxCount))
 	return out
 }
 

@@ -14,7 +14,11 @@ type Host struct{ root *actor.RootContext }
 // NewHost starts an actor system that logs nothing, since its dead letters would show whole messages.
 func NewHost() *Host {
 	quiet := actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) })
-	return &Host{actor.NewActorSystem(quiet).Root}
+	system := actor.NewActorSystem(quiet)
+	// The registry starts as 32,768 maps, which would be most of every collection's work. One bucket of 32 is plenty.
+	pids := system.ProcessRegistry.LocalPIDs
+	pids.LocalPIDs = append(pids.LocalPIDs[:0:0], pids.GetBucket("eventstream"))
+	return &Host{system.Root}
 }
 
 // Box is the mailbox of one actor.

@@ -31,7 +31,18 @@ func (s *NameSet) Add(name string) {
 }
 
 // Meets reports whether the object v has a member whose name is in the set.
+// The set must not change after that.
 func (s *NameSet) Meets(v *Value) bool {
+	if v.shape == nil {
+		return s.meets(v)
+	}
+	if known := v.shape; known.set != s {
+		known.set, known.meets = s, s.meets(v)
+	}
+	return v.shape.meets
+}
+
+func (s *NameSet) meets(v *Value) bool {
 	if v.escaped {
 		for i := range v.children {
 			if s.has(v.Name(i)) {

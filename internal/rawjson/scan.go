@@ -8,6 +8,8 @@ import "bytes"
 type Scanner struct {
 	members, elements []child
 
+	whole, tail memory // of objects, and of the members added to them
+
 	deepest int
 	escaped bool
 	spaced  bool
@@ -38,10 +40,10 @@ func (s *Scanner) Scan(v *Value, data []byte) error {
 	var end int
 	if IsArray(d) {
 		firstElement := len(s.elements)
-		end = s.array(d)
+		end, v.shape = s.array(d)
 		v.children, v.inner = s.elements[firstElement:], s.members[first:]
 	} else {
-		end = s.walk(d, 0, 0)
+		end, v.shape = s.read(&s.whole, d, 0, 0)
 		v.children, v.inner = s.members[first:], nil
 	}
 	v.Data, v.escaped, v.spaced = d, s.escaped, s.spaced
@@ -79,33 +81,43 @@ func (s *Scanner) Extend(v, base *Value, data []byte) {
 	if n := len(base.children); n > 0 {
 		resume = int(base.children[n-1].end)
 	}
-	s.walk(data, resume, 0)
-	*v = Value{Data: data, children: s.members[first:], escaped: s.escaped, spaced: s.spaced}
+	v.shape = base.shape
+	if len(data) > len(base.Data) {
+		_, added := s.read(&s.tail, data, resume, 0)
+		if v.shape = added; resume > 0 {
+			v.shape = added.after(base.shape)
+		}
+	}
+	v.Data, v.children, v.inner, v.escaped, v.spaced = data, s.members[first:], nil, s.escaped, s.spaced
 }
 
-// array walks a top-level array, noting each element and its members.
-func (s *Scanner) array(d []byte) int {
+// array reads a top-level array, noting each element and its members. It returns the shape that all its elements share, if any.
+func (s *Scanner) array(d []byte) (end int, shared *shape) {
 	s.deepest = max(s.deepest, 1)
-	first := len(s.members)
+	first, count := len(s.members), 0
 	i := s.space(d, 1)
 	if at(d, i) == ']' {
-		return i + 1
+		return i + 1, nil
 	}
 	for {
 		from := len(s.members) - first
-		n := s.walk(d[i:], 0, 1)
+		n, shape := s.read(&s.whole, d[i:], 0, 1)
 		if n < 0 {
-			return -1
+			return -1, nil
 		}
+		if count++; count > 1 && shape != shared {
+			shape = nil
+		}
+		shared = shape
 		s.elements = append(s.elements, child{uint32(from), uint32(len(s.members) - first), uint32(i), uint32(i + n)})
 		i = s.space(d, i+n)
 		switch at(d, i) {
 		case ',':
 			i = s.space(d, i+1)
 		case ']':
-			return i + 1
+			return i + 1, shared
 		default:
-			return -1
+			return -1, nil
 		}
 	}
 }
@@ -126,15 +138,11 @@ func (s *Scanner) walk(d []byte, start, floor int) int {
 	}
 
 value:
-	switch c := at(d, i); c {
-	case '"':
-		if i = plain(d, i+1); at(d, i) != '"' {
-			if i = restOfString(d, i); i < 0 {
-				return -1
-			}
+	if c := at(d, i); c|0x20 != '{' { // nor [
+		if i = scalar(d, i); i < 0 {
+			return -1
 		}
-		i++
-	case '{', '[':
+	} else {
 		if depth++; depth > s.deepest {
 			if s.deepest = depth; depth > MaxDepth {
 				return -1
@@ -144,45 +152,19 @@ value:
 		if i++; at(d, i) <= ' ' {
 			i = s.space(d, i)
 		}
-		switch {
-		case at(d, i) == c+2:
+		switch first := at(d, i); {
+		case first == c+2:
 			i++
 			depth--
 		case c == '{':
 			goto member
+		case isDigit(first) || first == '-':
+			end := leadingNumbers(d, i)
+			s.spaced = s.spaced || bytes.IndexByte(d[i:end], ' ') >= 0
+			i = s.space(d, end)
+			fallthrough
 		default:
 			goto value
-		}
-	case 't', 'n':
-		if len(d)-i < 4 || string(d[i:i+4]) != "true" && string(d[i:i+4]) != "null" {
-			return -1
-		}
-		i += 4
-	case 'f':
-		if len(d)-i < 5 || string(d[i:i+5]) != "false" {
-			return -1
-		}
-		i += 5
-	default:
-		if c == '-' {
-			i++
-		}
-		if c = at(d, i); !isDigit(c) {
-			return -1
-		}
-		if i++; c != '0' {
-			i = digits(d, i)
-		}
-		if at(d, i) == '.' {
-			if !isDigit(at(d, i+1)) {
-				return -1
-			}
-			i = digits(d, i+2)
-		}
-		if at(d, i)|0x20 == 'e' {
-			if i = exponent(d, i+1); i < 0 {
-				return -1
-			}
 		}
 	}
 

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"unicode/utf8"
+	"unsafe"
 )
 
 // at returns d[i], or past the end a byte that no token starts with.
@@ -12,6 +13,12 @@ func at(d []byte, i int) byte {
 		return d[i]
 	}
 	return 0
+}
+
+// word returns the eight bytes at d[i], which the caller has checked are there.
+// A second check by the compiler would be a third of the scanner's work.
+func word(d []byte, i int) uint64 {
+	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(d)), i))[:])
 }
 
 func isDigit(c byte) bool { return c-'0' <= 9 }
@@ -36,15 +43,30 @@ func digits(d []byte, i int) int {
 	return i
 }
 
-// exponent reads what follows the e of a number, or returns -1.
-func exponent(d []byte, i int) int {
-	if c := at(d, i); c == '+' || c == '-' {
-		i++
+// scalar reads a string, a number or a literal, and returns its end, or -1.
+func scalar(d []byte, i int) int {
+	switch at(d, i) {
+	case '"':
+		if i = plain(d, i+1); at(d, i) != '"' {
+			if i = restOfString(d, i); i < 0 {
+				return -1
+			}
+		}
+		return i + 1
+	case 't', 'n':
+		if len(d)-i >= 4 && (string(d[i:i+4]) == "true" || string(d[i:i+4]) == "null") {
+			return i + 4
+		}
+	case 'f':
+		if len(d)-i >= 5 && string(d[i:i+5]) == "false" {
+			return i + 5
+		}
+	default:
+		if end, state := run(&number, d, i); complete>>state&1 != 0 {
+			return end
+		}
 	}
-	if !isDigit(at(d, i)) {
-		return -1
-	}
-	return digits(d, i)
+	return -1
 }
 
 // plain skips string text eight bytes at a time. It stops at a quote, a
@@ -52,7 +74,7 @@ func exponent(d []byte, i int) int {
 func plain(d []byte, i int) int {
 	const each = 0x0101010101010101
 	for ; i+8 <= len(d); i += 8 {
-		x := binary.LittleEndian.Uint64(d[i : i+8])
+		x := word(d, i)
 		// Flipping bit 1 moves the quote next to the control bytes, so one subtraction finds both.
 		if x = (((x ^ 2*each) - 0x21*each) | ((x ^ 0x5C*each) - each) | x) & (0x80 * each); x != 0 {
 			return i + bits.TrailingZeros64(x)>>3

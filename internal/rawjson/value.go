@@ -14,6 +14,7 @@ type Value struct {
 
 	children []child
 	inner    []child // of an array: the members of its objects
+	shape    *shape  // of an object, or of all the elements of an array; nil if not known
 	escaped  bool    // some member name holds an escape
 	spaced   bool
 }
@@ -62,7 +63,7 @@ func (v *Value) Member(i int) []byte {
 // the elements of an inner array do not, so scan that to read it.
 func (v *Value) Elem(i int) Value {
 	c := &v.children[i]
-	return Value{Data: v.Data[c.start:c.end], children: v.inner[c.from:c.to], escaped: v.escaped, spaced: v.spaced}
+	return Value{Data: v.Data[c.start:c.end], children: v.inner[c.from:c.to], shape: v.shape, escaped: v.escaped, spaced: v.spaced}
 }
 
 // Index returns the position of the last member with that name, or -1.
@@ -70,6 +71,19 @@ func (v *Value) Index(name string) int {
 	if !v.IsObject() {
 		return -1
 	}
+	if v.shape == nil {
+		return v.search(name)
+	}
+	if known := v.shape; known.sought != name || name == "" {
+		known.sought, known.found = name, v.search(name)
+	}
+	return v.shape.found
+}
+
+// SameNames reports whether the objects are known to have the same names in the same order. A false says nothing.
+func (v *Value) SameNames(other *Value) bool { return v.shape != nil && v.shape == other.shape }
+
+func (v *Value) search(name string) int {
 	for i := len(v.children) - 1; i >= 0; i-- {
 		if c := &v.children[i]; (int(c.to-c.from) == len(name) || v.escaped) && string(v.Name(i)) == name {
 			return i

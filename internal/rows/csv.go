@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/text/encoding"
 
+	"github.com/atoll/atoll/actors/batch"
 	"github.com/atoll/atoll/internal/rawjson"
 )
 
@@ -43,7 +44,7 @@ type csvParser struct {
 
 type column struct {
 	name    string
-	member  []byte // a comma, the name and a colon
+	member  []byte // a comma, the name, a colon and an opening quote
 	kind    cellType
 	key     bool
 	unnamed bool // left out where its cell is empty
@@ -105,7 +106,7 @@ func (p *csvParser) setColumns(names []string) error {
 		if earlier := seen[col.name]; earlier > 0 {
 			return fmt.Errorf("the column name %q is repeated, in columns %d and %d; rename one", col.name, earlier, i+1)
 		}
-		seen[col.name], col.member = i+1, append(rawjson.AppendString([]byte{','}, col.name), ':')
+		seen[col.name], col.member = i+1, append(rawjson.AppendString([]byte{','}, col.name), ':', '"')
 	}
 	return nil
 }
@@ -121,6 +122,9 @@ func (p *csvParser) parse() error {
 				return err
 			}
 			continue
+		}
+		if cap(in.out.Data) < batch.Size && len(in.rest()) > batch.Size/16 { // in one step, since append would take twenty
+			in.out.Data = slices.Grow(in.out.Data, 2*batch.Size)
 		}
 		if !p.blankFrom(0) {
 			if data, err := p.appendRow(in.out.Data); err != nil {
@@ -184,22 +188,24 @@ func (p *csvParser) appendRow(data []byte) ([]byte, error) {
 	if err := p.checkWidth(); err != nil {
 		return nil, err
 	}
-	start := len(data)
-	for i := range p.columns {
-		col, text := &p.columns[i], p.text(i)
+	start, row, plain := len(data), p.in.rest(), p.seen&escaped == 0
+	for i, c := range p.cells[:len(p.columns)] {
+		col, text := &p.columns[i], row[c.start:c.end]
+		if !plain {
+			text = p.text(i)
+		}
 		if col.key || col.kind != textCell {
 			text = bytes.TrimSpace(text)
 		}
 		if col.unnamed && len(text) == 0 {
 			continue
 		}
-		data = append(data, col.member...)
-		if col.kind == textCell && p.seen&escaped == 0 {
-			data = append(append(append(data, '"'), text...), '"')
+		if plain && col.kind == textCell {
+			data = append(append(append(data, col.member...), text...), '"')
 			continue
 		}
 		var err error
-		if data, err = p.typed.append(data, col.kind, text); err != nil {
+		if data, err = p.typed.append(append(data, col.member[:len(col.member)-1]...), col.kind, text); err != nil {
 			return nil, fmt.Errorf("the column %q has %q, which %w; correct the cell, or take the column out of %s",
 				col.name, rawjson.Excerpt(text), err, p.config.option("types"))
 		}

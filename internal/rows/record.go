@@ -80,11 +80,11 @@ func (s *splitter) split(from int, oneLine bool) error {
 func (s *splitter) bareCells(from int) (next int, done bool) {
 	d, cells, seen := s.within(from), s.cells[:0], byte(0)
 	next = from
-	for i := from; i < len(d); i++ {
-		class := s.class[d[i]]
-		if class == 0 {
-			continue
+	for i := from; ; i++ {
+		if i = s.skipOrdinary(d, i); i >= len(d) {
+			break
 		}
+		class := s.class[d[i]]
 		if class&(separator|ending) == 0 && d[i] != '"' {
 			seen |= class
 			continue
@@ -100,6 +100,14 @@ func (s *splitter) bareCells(from int) (next int, done bool) {
 	}
 	s.cells, s.seen, s.breaks = cells, seen, 0
 	return next, done
+}
+
+// skipOrdinary returns the offset of the next byte that has a class, or of the end.
+func (s *splitter) skipOrdinary(d []byte, i int) int {
+	for class := &s.class; uint(i) < uint(len(d)) && class[d[i]] == 0; {
+		i++
+	}
+	return i
 }
 
 // cell reads the cell at start, and leaves end at the delimiter, line break or end of text after it.
