@@ -94,12 +94,17 @@ type (
 		refresh bool
 		answer  chan answer // has room for the answer, so the actor never waits
 	}
+	// answer is a result, or the load to wait for. So the actor keeps nothing for those who wait, or who give up.
 	answer struct {
+		result
+		pending *pendingLoad
+	}
+	result struct {
 		table *lookup.Table
 		err   error
 	}
 	loaded struct {
-		answer
+		result
 		took time.Duration
 	}
 	statusQuestion chan MapStatus
@@ -107,6 +112,13 @@ type (
 	changed        struct{}
 	stop           struct{}
 )
+
+// pendingLoad is a load that runs or is about to. Its results are set before done is closed.
+type pendingLoad struct {
+	done   chan struct{}
+	own    error
+	served result // after a failure, the older table if there is one
+}
 
 // NewMap spawns a map actor.
 func NewMap(host *mailbox.Host, c MapConfig) *Map {
@@ -148,18 +160,19 @@ func (m *Map) ask(ctx context.Context, refresh bool) (*lookup.Table, error) {
 	if q.refresh = refresh; !m.send(q) {
 		return nil, m.unavailable(ErrStopped)
 	}
-	var a answer
-	select {
-	case a = <-q.answer: // mostly there already, and cheaper alone
-	default:
-		select {
-		case a = <-q.answer:
-		case <-ctx.Done():
-			return nil, m.unavailable(fmt.Errorf("gave up waiting for it to load: %w", context.Cause(ctx)))
-		}
+	a := <-q.answer
+	if m.questions.Put(q); a.pending == nil {
+		return a.table, m.unavailable(a.err)
 	}
-	m.questions.Put(q)
-	return a.table, m.unavailable(a.err)
+	select {
+	case <-a.pending.done:
+	case <-ctx.Done():
+		return nil, m.unavailable(fmt.Errorf("gave up waiting for it to load: %w", context.Cause(ctx)))
+	}
+	if refresh {
+		return nil, m.unavailable(a.pending.own)
+	}
+	return a.pending.served.table, m.unavailable(a.pending.served.err)
 }
 
 func (m *Map) unavailable(err error) error {

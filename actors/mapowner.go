@@ -18,20 +18,19 @@ type mapOwner struct {
 
 	table    *lookup.Table
 	status   MapStatus
-	loading  bool
 	failure  error // of the last load
 	failures int   // in a row
 	retryAt  time.Time
 	timer    *time.Timer
 
-	waiting []*question // for the load that runs
-	queued  []*question // for the load after it
+	running *pendingLoad
+	queued  *pendingLoad // asked for while another ran
 }
 
 func (o *mapOwner) receive(message any) {
 	switch m := message.(type) {
 	case *question:
-		o.answer(m)
+		m.answer <- o.answer(m.refresh)
 	case loaded:
 		o.finish(m)
 	case statusQuestion:
@@ -44,50 +43,58 @@ func (o *mapOwner) receive(message any) {
 		o.load()
 	case stop:
 		o.stopTimer()
-		for _, q := range append(o.waiting, o.queued...) {
-			q.answer <- answer{err: ErrStopped}
+		for _, p := range []*pendingLoad{o.running, o.queued} {
+			if p != nil {
+				p.end(ErrStopped, result{err: ErrStopped})
+			}
 		}
-		o.table, o.waiting, o.queued = nil, nil, nil
+		o.table, o.running, o.queued = nil, nil, nil
 	}
 }
 
-func (o *mapOwner) answer(q *question) {
+func (o *mapOwner) answer(refresh bool) answer {
 	switch {
-	case q.refresh && o.loading:
-		o.queued = append(o.queued, q)
-	case q.refresh, o.table == nil && (o.loading || !time.Now().Before(o.retryAt)):
-		o.wait(q)
+	case refresh && o.running != nil:
+		if o.queued == nil {
+			o.queued = newPendingLoad()
+		}
+		return answer{pending: o.queued}
+	case refresh, o.table == nil && (o.running != nil || !time.Now().Before(o.retryAt)):
 	case o.failure != nil || o.Expiration == 0 || time.Since(o.status.LoadedAt) < o.Expiration:
-		q.answer <- o.current()
+		return answer{result: o.current()}
 	case o.Background:
 		o.load()
-		q.answer <- o.current()
-	default:
-		o.wait(q)
+		return answer{result: o.current()}
 	}
+	o.load()
+	return answer{pending: o.running}
 }
 
-func (o *mapOwner) wait(q *question) {
-	o.waiting = append(o.waiting, q)
-	o.load()
+func newPendingLoad() *pendingLoad { return &pendingLoad{done: make(chan struct{})} }
+
+func (p *pendingLoad) end(own error, served result) {
+	p.own, p.served = own, served
+	close(p.done)
 }
 
 // current is what can be served without a load.
-func (o *mapOwner) current() answer {
+func (o *mapOwner) current() result {
 	switch {
 	case o.table == nil:
-		return answer{err: o.failure}
+		return result{err: o.failure}
 	case o.failure != nil && o.MaxStale > 0 && time.Since(o.status.LoadedAt) >= o.MaxStale:
-		return answer{err: fmt.Errorf("its values are older than maxStale (%s), and the refresh fails: %w", o.MaxStale, o.failure)}
+		return result{err: fmt.Errorf("its values are older than maxStale (%s), and the refresh fails: %w", o.MaxStale, o.failure)}
 	}
-	return answer{table: o.table}
+	return result{table: o.table}
 }
 
 func (o *mapOwner) load() {
-	if o.loading {
+	if o.running != nil {
 		return
 	}
-	o.loading = true
+	if o.running, o.queued = o.queued, nil; o.running == nil {
+		o.running = newPendingLoad()
+	}
 	o.stopTimer()
 	go func(present *lookup.Table) {
 		start := time.Now()
@@ -97,37 +104,37 @@ func (o *mapOwner) load() {
 }
 
 // run does one load, outside the mailbox. It keeps to the timeout even if the load is stuck and does not.
-func (o *mapOwner) run(present *lookup.Table) answer {
+func (o *mapOwner) run(present *lookup.Table) result {
 	ctx, cancel := context.WithCancel(o.ctx)
 	defer cancel()
 	var late <-chan time.Time
 	if o.Timeout > 0 {
 		late = time.After(o.Timeout)
 	}
-	result := make(chan answer, 1)
+	ended := make(chan result, 1)
 	go func() {
-		var a answer
+		var a result
 		a.err = Protect(func() (err error) {
 			a.table, err = o.Load(ctx, present)
 			return err
 		})
-		result <- a
+		ended <- a
 	}()
 	select {
-	case a := <-result:
+	case a := <-ended:
 		if errors.Is(a.err, ErrUnchanged) && present != nil {
-			return answer{table: present}
+			return result{table: present}
 		}
 		return a
 	case <-late:
-		return answer{err: fmt.Errorf("the load took longer than its timeout of %s", o.Timeout)}
+		return result{err: fmt.Errorf("the load took longer than its timeout of %s", o.Timeout)}
 	case <-ctx.Done():
-		return answer{err: ErrStopped}
+		return result{err: ErrStopped}
 	}
 }
 
 func (o *mapOwner) finish(l loaded) {
-	o.loading, o.failure, o.status.LoadSeconds = false, l.err, l.took.Seconds()
+	o.failure, o.status.LoadSeconds = l.err, l.took.Seconds()
 	if l.err == nil {
 		o.table, o.failures, o.status.LoadedAt = l.table, 0, time.Now()
 		o.status.Loads++
@@ -135,14 +142,8 @@ func (o *mapOwner) finish(l loaded) {
 	} else {
 		o.fail()
 	}
-	for _, q := range o.waiting {
-		if q.refresh {
-			q.answer <- l.answer
-		} else {
-			q.answer <- o.current()
-		}
-	}
-	if o.waiting, o.queued = o.queued, nil; len(o.waiting) > 0 {
+	o.running.end(l.err, o.current())
+	if o.running = nil; o.queued != nil {
 		o.load()
 	}
 }
@@ -170,7 +171,7 @@ func (o *mapOwner) stopTimer() {
 
 func (o *mapOwner) report() MapStatus {
 	s := o.status
-	s.Refreshing = o.loading
+	s.Refreshing = o.running != nil
 	if o.table != nil {
 		s.Rows, s.Bytes = o.table.Len(), o.table.Bytes()
 	}
@@ -182,7 +183,7 @@ func (o *mapOwner) report() MapStatus {
 		}
 	case o.table != nil:
 		s.State = Ready
-	case o.loading:
+	case s.Refreshing:
 		s.State = Loading
 	default:
 		s.State = Unloaded
