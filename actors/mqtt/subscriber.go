@@ -109,6 +109,7 @@ func (s *subscriber) receive(l *link, p *packets.Publish) {
 	if p.QoS > 0 {
 		s.received.Add(1)
 	}
+	l.pinger.PingResp() // the real answer may be far behind in the backlog, and a message shows as well that the broker lives
 	select {
 	case s.queue <- p:
 		return
@@ -123,7 +124,7 @@ func (s *subscriber) receive(l *link, p *packets.Publish) {
 		case <-l.wire.closed:
 			return
 		case <-tick:
-			l.pinger.PingResp() // the real answer waits behind the messages, and the pings must go on
+			l.pinger.PingResp()
 		}
 	}
 }
