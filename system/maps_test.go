@@ -113,7 +113,7 @@ func TestFailureIsNeverAMiss(t *testing.T) {
 	var s source
 	s.set(`{"k":"a","name":1}`)
 	for spec, cause := range map[string]string{
-		over(`{"type":"file","params":{"path":"absent.csv"}}`, `"preload":false`):                 "absent.csv",
+		over(`{"type":"file","params":{"path":"absent.csv"}}`, `"preload":false`):                  "absent.csv",
 		strings.Replace(overRows(`"preload":false`), `"enrich"`, `"enrich","fields":["namex"]`, 1): `did you mean "name"`,
 	} {
 		_, err := actor(t, start(t, spec, s.option()), "L").Ask(t.Context(), []byte(`{"k":"a"}`))

@@ -192,6 +192,40 @@ func TestOutputThatDwarfsItsInputComesInPieces(t *testing.T) {
 	}
 }
 
+func TestLongChainHoldsFewCopiesOfALargeMessage(t *testing.T) {
+	var before, during runtime.MemStats
+	read := func(m *runtime.MemStats) {
+		runtime.GC()
+		runtime.ReadMemStats(m)
+	}
+	last := actors.Func("last", func([]byte) ([]byte, error) {
+		read(&during)
+		return nil, errors.New("the end")
+	})
+	step := `{"type":"lookup","params":{"key":"k","function":"enrich","lookup":{"a":{"v":1}}}},`
+	a := actor(t, start(t, "["+strings.Repeat(step, 30)+`{"type":"last"}]`, system.WithTypes(last)), "lookup")
+	message := `{"k":"a","text":"` + strings.Repeat("x", 4<<20) + `"}`
+	read(&before)
+	_, err := a.Ask(t.Context(), []byte(message))
+	if r, ok := errors.AsType[*actors.Rejection](err); !ok || string(r.Input) != message {
+		t.Errorf("got %v", err)
+	}
+	if copies := (during.HeapAlloc - before.HeapAlloc) >> 22; copies > 8 {
+		t.Errorf("it holds %d copies", copies)
+	}
+}
+
+func TestMessageThatFailsOnTwoBranchesIsRejectedOnce(t *testing.T) {
+	strict := `{"name":"%s","type":"lookup","params":{"key":"k","function":"filter","lookup":{"a":1},"onMiss":"reject"}}`
+	input, err := start(t, fmt.Sprintf(`{"actors":[`+strict+`,`+strict+`],"links":[]}`, "x", "y")).Input()
+	must(t, err)
+	var got collected
+	must(t, input.Feed(t.Context(), numbered(4, new(atomic.Int64)), got.output()))
+	if len(got.lines) != 4 || len(got.rejected) != 2 {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestFailedWriteEndsTheInput(t *testing.T) {
 	var made atomic.Int64
 	writes, full := 0, errors.New("disk full")

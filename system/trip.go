@@ -1,7 +1,6 @@
 package system
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,6 +32,8 @@ type trip struct {
 	seen     []snapshot
 	tables   []*lookup.Table
 	rejected []actors.Rejection
+	refused  map[[2]int]bool // the places of those, since a message that fans out may fail many times
+	held     int             // bytes of the batches that actors have made and that are still in use
 
 	seenRoom   [4]snapshot
 	tablesRoom [4]*lookup.Table
@@ -75,7 +76,7 @@ func (t *trip) run(heads []*node, d actors.Delivery) error {
 		heads[0].stats.in.Add(uint64(len(b.Faults)))
 		heads[0].stats.rejected.Add(uint64(len(b.Faults)))
 	}
-	err := t.forward(heads, b)
+	err := t.forward(heads, b, false)
 	if earlier := t.awaitTurn(); earlier != nil {
 		return earlier
 	}
@@ -85,15 +86,16 @@ func (t *trip) run(heads []*node, d actors.Delivery) error {
 	return err
 }
 
-func (t *trip) forward(to []*node, b *batch.Batch) error {
+// forward sends b to each of some actors. With spent, nothing after them will read it.
+func (t *trip) forward(to []*node, b *batch.Batch, spent bool) error {
 	if b.Len() == 0 {
 		return nil
 	}
 	if len(to) == 0 {
 		return t.output(b)
 	}
-	for _, n := range to {
-		if err := t.visit(n, b); err != nil {
+	for i, n := range to {
+		if err := t.visit(n, b, spent && i == len(to)-1); err != nil {
 			return err
 		}
 	}
@@ -113,7 +115,7 @@ func (t *trip) output(b *batch.Batch) error {
 	return t.to.Write(b)
 }
 
-func (t *trip) visit(n *node, in *batch.Batch) error {
+func (t *trip) visit(n *node, in *batch.Batch, spent bool) error {
 	n.stats.in.Add(uint64(in.Len()))
 	if n.Sink != nil || n.Serial {
 		if err := t.awaitTurn(); err != nil {
@@ -122,9 +124,9 @@ func (t *trip) visit(n *node, in *batch.Batch) error {
 	}
 	if n.Process == nil && n.Sink == nil { // a source, or a sink that is left out
 		n.stats.out.Add(uint64(in.Len()))
-		return t.forward(n.next, in)
+		return t.forward(n.next, in, spent)
 	}
-	for from := 0; from < in.Len(); {
+	for from, count := 0, in.Len(); from < count; {
 		var done actors.Outcome
 		if err := t.persist(func() (err error) {
 			done, err = t.attempt(n, in, from)
@@ -133,8 +135,7 @@ func (t *trip) visit(n *node, in *batch.Batch) error {
 			return err
 		}
 		for _, r := range done.Rejected {
-			line, input := in.Origin(r.Index)
-			t.rejected = append(t.rejected, actors.Rejection{Source: in.Source, Line: line, Actor: n.name, Input: input, Err: r.Err})
+			t.reject(n, in, r)
 		}
 		if len(done.Rejected) > 0 {
 			n.stats.rejected.Add(uint64(len(done.Rejected)))
@@ -144,15 +145,35 @@ func (t *trip) visit(n *node, in *batch.Batch) error {
 			if len(n.next) == 0 {
 				return nil
 			}
-			return t.forward(n.next, in)
+			return t.forward(n.next, in, spent)
 		}
 		n.stats.out.Add(uint64(done.Out.Len()))
-		err := t.forward(n.next, done.Out)
+		size := len(done.Out.Data)
+		if t.held += size; spent && from == count && t.held > mostHeld {
+			in.Shed()
+		}
+		err := t.forward(n.next, done.Out, true)
+		t.held -= size
 		if done.Out.Release(); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// mostHeld is the size past which a trip frees each actor's output as soon as it can, in place of reusing it.
+const mostHeld = 8 << 20
+
+func (t *trip) reject(n *node, in *batch.Batch, r actors.Rejected) {
+	line, input := in.Origin(r.Index)
+	// Inputs are slices of one buffer, so the capacity left tells apart those of one line.
+	if place := [2]int{line, cap(input)}; !t.refused[place] {
+		if t.refused == nil {
+			t.refused = map[[2]int]bool{}
+		}
+		t.refused[place] = true
+		t.rejected = append(t.rejected, actors.Rejection{Source: in.Source, Line: line, Actor: n.name, Input: input, Err: r.Err})
+	}
 }
 
 // attempt asks the maps that n needs, and then has a worker do a piece of the batch. While it waits for a map, it holds no worker.
@@ -240,12 +261,10 @@ func (t *trip) persist(try func() error) error {
 // maxPause keeps a stream from lying idle for long after what it waited for is back.
 const maxPause = 5 * time.Second
 
-// setAside hands over the rejected messages in the order of the input, each once.
+// setAside hands over the rejected messages in the order of the input.
 func (t *trip) setAside(d actors.Delivery) error {
-	// Inputs are slices of one buffer, so the capacity left tells them apart.
-	order := func(a, b actors.Rejection) int { return cmp.Or(a.Line-b.Line, cap(b.Input)-cap(a.Input)) }
-	slices.SortStableFunc(t.rejected, order)
-	rejected := slices.CompactFunc(t.rejected, func(a, b actors.Rejection) bool { return a.Actor != "" && b.Actor != "" && order(a, b) == 0 })
+	rejected := t.rejected
+	slices.SortStableFunc(rejected, func(a, b actors.Rejection) int { return a.Line - b.Line })
 	for i := range rejected {
 		rejected[i].Source, rejected[i].Err = t.sys.secrets.Text(rejected[i].Source), t.sys.secrets.Error(rejected[i].Err)
 	}

@@ -48,7 +48,7 @@ func (b *Batch) Values() []rawjson.Value {
 	}
 	b.values = slices.Grow(b.values[:0], len(b.spans))[:len(b.spans)]
 	for i, s := range b.spans {
-		if s.extends {
+		if s.extends && b.parent.values != nil {
 			b.scanner.Extend(&b.values[i], &b.parent.values[s.from], b.Data[s.start:s.end])
 		} else {
 			b.values[i] = b.scanner.Read(b.Data[s.start:s.end])
@@ -66,12 +66,15 @@ func (b *Batch) Depth() int { return b.depth }
 func (b *Batch) Derive(depth int) *Batch {
 	out := New()
 	out.Source, out.Envelopes, out.parent, out.depth = b.Source, b.Envelopes, b, depth
-	if cap(out.Data) < min(len(b.Data), Size) { // in one step, since append would take twenty
-		out.Data = make([]byte, 0, min(2*len(b.Data), 4*Size))
+	if n := len(b.Data); cap(out.Data) < n { // in one step, since append would take twenty
+		out.Data = make([]byte, 0, n+min(n, 2*Size))
 	}
 	out.spans = slices.Grow(out.spans, min(len(b.spans), maxCount))
 	return out
 }
+
+// Shed frees the messages of a derived batch. It then serves only to trace the origins of those made from it.
+func (b *Batch) Shed() { b.Data, b.values, b.scanner = nil, nil, rawjson.Scanner{} }
 
 // Put takes data, which is a derived batch's Data with one valid message on one
 // line appended, as made from message i of the parent. With extends, the message

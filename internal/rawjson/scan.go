@@ -1,6 +1,9 @@
 package rawjson
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+)
 
 // Scanner validates JSON and notes the children of the top value in one pass.
 // It accepts what jsontext accepts with duplicate names allowed, to MaxDepth.
@@ -109,6 +112,9 @@ func (s *Scanner) array(d []byte) (end int, shared *shape) {
 			shape = nil
 		}
 		shared = shape
+		if count == manyChildren {
+			s.members, s.elements = reserve(s.members, from, i, len(d)), reserve(s.elements, count, i, len(d))
+		}
 		s.elements = append(s.elements, child{uint32(from), uint32(len(s.members) - first), uint32(i), uint32(i + n)})
 		i = s.space(d, i+n)
 		switch at(d, i) {
@@ -122,12 +128,20 @@ func (s *Scanner) array(d []byte) (end int, shared *shape) {
 	}
 }
 
+const manyChildren = 1 << 14
+
+// reserve makes room for the children of a giant value at once, going by the count
+// in the part that was read. Growing by append would take several times the memory.
+func reserve(children []child, count, read, total int) []child {
+	return slices.Grow(children, int(1.1*float64(count)*float64(total-read)/float64(read)))
+}
+
 // walk reads the value at the start of d, which lies inside floor containers,
 // and returns its end, or -1. If the value is an object, it notes the members.
 // A start above 0 resumes after the member of that object which ends there.
 func (s *Scanner) walk(d []byte, start, floor int) int {
 	i, depth, top := start, floor, -1
-	var name int
+	var name, count int
 	if IsObject(d) {
 		top = floor + 1
 	}
@@ -217,6 +231,9 @@ member:
 			i = s.space(d, i)
 		}
 		if depth == top {
+			if count++; count == manyChildren && floor == 0 {
+				s.members = reserve(s.members, count, i, len(d))
+			}
 			s.members = append(s.members, child{from: uint32(name), to: uint32(nameEnd), start: uint32(i)})
 		}
 	}
