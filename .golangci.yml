@@ -7,6 +7,8 @@ linters:
       comparison: false # a bare io.EOF is a clean end; a wrapped one is a stream that was cut
     gocritic:
       disabled-checks: [appendAssign] # append-style functions hand buffers on under other names
+    misspell:
+      ignore-rules: [mosquitto]
     revive:
       rules:
         - name: exported

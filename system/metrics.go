@@ -22,12 +22,6 @@ var epoch = time.Now()
 // now reads only the monotonic clock, which is half the cost of time.Now.
 func now() time.Duration { return time.Since(epoch) }
 
-// connected notes the state of a connection, and reports whether that is news.
-func (s *stats) connected(up bool) bool {
-	was := s.up.Swap(new(up))
-	return was == nil || *was != up
-}
-
 // load is an amount of work in flight.
 type load struct{ messages, bytes atomic.Int64 }
 

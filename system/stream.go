@@ -2,7 +2,9 @@ package system
 
 import (
 	"context"
+	"fmt"
 	"runtime"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
@@ -26,9 +28,10 @@ func into(heads ...*node) route {
 // stream is the entrance for one origin's batches. It starts a trip for each, and bounds the work in flight.
 type stream struct {
 	course
-	route   route
-	reading actors.Reading
-	source  *node // if the origin is an actor
+	route      route
+	reading    actors.Reading
+	source     *node                  // if the origin is an actor
+	connection atomic.Pointer[string] // its state, as last logged
 
 	// A batch takes one of the slots for each slotSize of bytes; one that is larger than all of them goes alone.
 	budget *semaphore.Weighted
@@ -103,10 +106,13 @@ func (s *stream) Connected(err error) {
 	if s.source == nil {
 		return
 	}
-	switch changed := s.source.stats.connected(err == nil); {
-	case changed && err == nil:
+	s.source.stats.up.Store(new(err == nil))
+	state := fmt.Sprint(err)
+	switch was := s.connection.Swap(&state); {
+	case was != nil && *was == state:
+	case err == nil:
 		s.sys.logger.Info("connected", "actor", s.source.name)
-	case changed:
+	default:
 		s.sys.logger.Warn("not connected; trying again", "actor", s.source.name, "error", err)
 	}
 }

@@ -191,7 +191,7 @@ func (t *trip) attempt(n *node, in *batch.Batch, from int) (done actors.Outcome,
 	}
 	done = n.work(actors.Task{Context: t.ctx, In: in, From: from, Tables: t.tables, MaxMessage: t.sys.maxMessage})
 	if n.Sink != nil && t.ctx.Err() == nil {
-		n.stats.connected(done.Err == nil)
+		n.stats.up.Store(new(done.Err == nil))
 	}
 	if done.Err != nil {
 		return done, &actors.UnavailableError{What: n.name, Err: done.Err}

@@ -155,7 +155,8 @@ func (s *Set) CompileText(n settings.Node) *Text {
 			if last.literal = append(last.literal, p.literal...); p.ref != nil && p.ref.isConstant() {
 				last.literal = append(last.literal, textOf(p.ref.constant)...)
 			} else if p.ref != nil {
-				last.ref, t.pieces = p.ref, append(t.pieces, piece{})
+				last.ref = p.ref
+				t.pieces = append(t.pieces, piece{})
 			}
 		}
 	}

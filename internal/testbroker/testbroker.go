@@ -91,7 +91,7 @@ var Kinds = []Kind{
 }
 
 // MQTTPrograms lists where the MQTT broker may be installed.
-var MQTTPrograms = []string{"mosquitto", "/usr/sbin/mosquitto"} //nolint:misspell // its name
+var MQTTPrograms = []string{"mosquitto", "/usr/sbin/mosquitto"}
 
 // actor adds the credentials and, under the name patience, Config.Patience.
 func (c *Config) actor(kind, patience string, params Params) Actor {
