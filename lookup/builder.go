@@ -52,10 +52,7 @@ func (b *Builder) Join(p *Part) error {
 	if last := len(b.arena) - 1; last >= 0 && len(p.open) < small && len(b.arena[last]) < small {
 		b.arena[last] = append(b.arena[last], p.open...)
 	} else if len(p.open) > 0 {
-		chunk := bytes.Clone(p.open)
-		if b.arena = append(b.arena, chunk); b.bytes > 1<<20 {
-			preferHugePages(chunk)
-		}
+		b.arena = append(b.arena, bytes.Clone(p.open))
 	}
 	b.origins = append(b.origins, p.origin)
 	b.columns.add(p.columns.names)

@@ -36,11 +36,13 @@ type Result struct {
 type Matcher struct {
 	probes  [groupSize]probe
 	text    []byte
+	homes   [groupSize]*uint64
+	warm    []*byte
 	touched byte // keeps the compiler from dropping the loads that warm the cache
 }
 
 // groupSize is how many keys go through each stage together.
-const groupSize = 32
+const groupSize = 64
 
 type probe struct {
 	key    []byte
@@ -82,14 +84,14 @@ func (m *Matcher) group(t *Table, how Match, values [][]byte, results []Result) 
 			p.slot, p.length = p.page.longest(nil, p.key)
 		}
 	}
-	touched := m.touched
+	m.warm = m.warm[:0]
 	for i := range probes {
 		if slot := probes[i].slot; slot != 0 {
 			r := t.arena.at(ref(slot))
-			touched += r[0] + r[min(64, len(r)-1)] + r[min(112, len(r)-1)]
+			m.warm = append(m.warm, &r[0], &r[min(56, len(r)-1)], &r[min(112, len(r)-1)])
 		}
 	}
-	m.touched = touched
+	m.touched += touch(m.warm)
 	for i := range probes {
 		if p := &probes[i]; p.slot != 0 {
 			if r := t.arena.at(ref(p.slot)); bytes.Equal(r.key(), p.key[:p.length]) {
@@ -107,16 +109,22 @@ func (m *Matcher) group(t *Table, how Match, values [][]byte, results []Result) 
 	}
 }
 
+// touch reads each place, in a loop so short that the processor has them all under way at once. It then forgets them.
+func touch[T byte | uint64](places []*T) (sum byte) {
+	for _, place := range places {
+		sum += byte(*place)
+	}
+	clear(places)
+	return sum
+}
+
 func (m *Matcher) guessExact(probes []probe) {
 	for i := range probes {
-		probes[i].hash = hash(probes[i].key)
-	}
-	touched := m.touched
-	for i := range probes {
 		p := &probes[i]
-		touched += byte(p.page.slots[p.page.home(p.hash)])
+		p.hash = hash(p.key)
+		m.homes[i] = &p.page.slots[p.page.home(p.hash)]
 	}
-	m.touched = touched
+	m.touched += touch(m.homes[:len(probes)])
 	for i := range probes {
 		p := &probes[i]
 		p.slot, p.length = p.page.slots[p.page.seek(p.page.home(p.hash), p.hash)], len(p.key)

@@ -109,6 +109,7 @@ func (g *paginator) commonPrefix(rows []ref, known int) []byte {
 // fill hashes rows into p. Rows with the same key come in the source's order.
 func (g *paginator) fill(p *page, rows []ref) {
 	p.slots = make([]uint64, slotsFor(len(rows)))
+	clear(p.slots) // fresh memory that is read before it is written costs two page faults
 	var clash *[2]ref
 	kept := 0
 	for _, r := range rows {

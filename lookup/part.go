@@ -188,13 +188,12 @@ func (p *Part) pack(h header, row []byte, line int) {
 	if cap(p.open)-len(p.open) < 2*len(row) && cap(p.open) < maxOffset { // append would grow it in many small steps
 		p.open = slices.Grow(p.open, 3*len(p.open))
 	}
-	h.rowLen = uint32(len(row))
 	var key []byte
 	if h.keyFrom == 0 {
-		h.keyFrom, key = h.rowLen, p.key
+		h.keyFrom, key = uint32(len(row)), p.key
 	}
 	h.keyTo = h.keyFrom + uint32(len(p.key))
-	p.open = append(append(h.append(p.open), row...), key...)
+	p.open = append(append(h.append(p.open, uint32(len(row))), row...), key...)
 	p.origin.rows++
 	p.origin.steps, p.line = binary.AppendVarint(p.origin.steps, int64(line-p.line)), line
 }

@@ -47,17 +47,17 @@ func (a arena) each(f func(ref)) {
 // range of that text if it stands there in its index form; else it follows.
 type record []byte
 
-// header is stored as five bytes or, after the byte wide, as five 32-bit numbers.
-type header struct{ rowLen, keyFrom, keyTo, cutFrom, cutTo uint32 }
+// header is stored after the row's length, as five bytes in all or, after the byte wide, as five 32-bit numbers.
+type header struct{ keyFrom, keyTo, cutFrom, cutTo uint32 }
 
 const wide = 0xFF
 
-func (h header) append(dst []byte) []byte {
-	if max(h.rowLen, h.keyTo) < wide {
-		return append(dst, byte(h.rowLen), byte(h.keyFrom), byte(h.keyTo), byte(h.cutFrom), byte(h.cutTo))
+func (h header) append(dst []byte, rowLen uint32) []byte {
+	if max(rowLen, h.keyTo) < wide {
+		return append(dst, byte(rowLen), byte(h.keyFrom), byte(h.keyTo), byte(h.cutFrom), byte(h.cutTo))
 	}
 	dst = append(dst, wide)
-	for _, n := range [...]uint32{h.rowLen, h.keyFrom, h.keyTo, h.cutFrom, h.cutTo} {
+	for _, n := range [...]uint32{rowLen, h.keyFrom, h.keyTo, h.cutFrom, h.cutTo} {
 		dst = binary.LittleEndian.AppendUint32(dst, n)
 	}
 	return dst

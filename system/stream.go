@@ -45,7 +45,7 @@ type stream struct {
 const slotSize = 8 * batch.Size
 
 func newStream(c course, r route, key []string) *stream {
-	s := &stream{course: c, route: r, slots: int64(2*runtime.GOMAXPROCS(0) + 2)}
+	s := &stream{course: c, route: r, slots: int64(max(2*runtime.GOMAXPROCS(0), 4))}
 	s.reading = actors.Reading{MaxMessage: c.sys.maxMessage, Key: key}
 	s.budget = semaphore.NewWeighted(s.slots)
 	s.healthy, s.fail = context.WithCancelCause(context.Background())

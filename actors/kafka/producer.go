@@ -15,8 +15,8 @@ import (
 
 type producerSettings struct {
 	cluster
-	Topic actors.Value `json:"topic" required:"true" doc:"The topic to write to; a template."`
-	Key   actors.Value `json:"key" doc:"The record's key; a template, where empty text means no key. Without it, the key of the incoming record."`
+	Topic actors.Value `json:"topic" kind:"text" required:"true" doc:"The topic to write to; a template."`
+	Key   actors.Value `json:"key" kind:"text" doc:"The record's key; a template, where empty text means no key. Without it, the key of the incoming record."`
 }
 
 func (s *producerSettings) Build(env *actors.Env) actors.Actor {

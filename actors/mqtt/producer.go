@@ -18,7 +18,7 @@ import (
 
 type producerSettings struct {
 	server
-	Topic    actors.Value `json:"topic" required:"true" doc:"The topic to publish to; a template."`
+	Topic    actors.Value `json:"topic" kind:"text" required:"true" doc:"The topic to publish to; a template."`
 	ClientID string       `json:"clientId" doc:"A client identifier that no other connection has; a random one if not given."`
 	Retain   bool         `json:"retain" doc:"Have the broker keep each topic's last message for new subscribers."`
 }

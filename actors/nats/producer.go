@@ -16,7 +16,7 @@ import (
 
 type producerSettings struct {
 	server
-	Subject actors.Value `json:"subject" required:"true" doc:"The subject to publish to; a template."`
+	Subject actors.Value `json:"subject" kind:"text" required:"true" doc:"The subject to publish to; a template."`
 	Stream  string       `json:"stream" doc:"The JetStream stream that stores the subject; it must exist. Leave it out for Core NATS."`
 }
 

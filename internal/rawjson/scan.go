@@ -13,11 +13,12 @@ type Scanner struct {
 
 	whole, tail memory // of objects, and of the members added to them
 
-	deepest int
+	// The flags lie apart, or the compiler reads two at once, which stalls just after each was written.
 	escaped bool
+	deepest int
 	spaced  bool
-	broken  bool
 	closers [MaxDepth + 24]byte // the bracket that ends each open container
+	broken  bool
 }
 
 // Reset frees the space of earlier values for reuse.

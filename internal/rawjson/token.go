@@ -72,15 +72,31 @@ func scalar(d []byte, i int) int {
 // plain skips string text eight bytes at a time. It stops at a quote, a
 // backslash, a control or non-ASCII byte, or within eight bytes of the end.
 func plain(d []byte, i int) int {
-	const each = 0x0101010101010101
 	for ; i+8 <= len(d); i += 8 {
-		x := word(d, i)
-		// Flipping bit 1 moves the quote next to the control bytes, so one subtraction finds both.
-		if x = (((x ^ 2*each) - 0x21*each) | ((x ^ 0x5C*each) - each) | x) & (0x80 * each); x != 0 {
+		if x := special(word(d, i)); x != 0 {
 			return i + bits.TrailingZeros64(x)>>3
 		}
 	}
 	return i
+}
+
+// SkipPlain passes over text that a JSON string takes as it is, and also stops at the byte stop and near the end.
+func SkipPlain(d []byte, i int, stop byte) int {
+	for stops := uint64(stop) * each; i+8 <= len(d); i += 8 {
+		x := word(d, i)
+		if x = special(x) | ((x^stops)-each)&(0x80*each); x != 0 {
+			return i + bits.TrailingZeros64(x)>>3
+		}
+	}
+	return i
+}
+
+const each = 0x0101010101010101
+
+// special sets the top bit of the first byte of x that plain stops at. Later bits mean nothing.
+func special(x uint64) uint64 {
+	// Flipping bit 1 moves the quote next to the control bytes, so one subtraction finds both.
+	return (((x ^ 2*each) - 0x21*each) | ((x ^ 0x5C*each) - each) | x) & (0x80 * each)
 }
 
 // restOfString goes on where plain stopped, and returns the place of the closing quote, or -1.

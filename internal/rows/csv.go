@@ -38,8 +38,8 @@ type csvParser struct {
 	typed   cellWriter
 
 	afterCR   bool
-	skipping  bool // the window starts inside a comment, or a line that was rejected
 	oneLineTo int  // rows before this line were read once, after a quote that was left open
+	skipping  bool // the window starts inside a comment, or a line that was rejected
 }
 
 type column struct {

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"unicode/utf8"
+
+	"github.com/atoll/atoll/internal/rawjson"
 )
 
 var (
@@ -80,8 +82,9 @@ func (s *splitter) split(from int, oneLine bool) error {
 func (s *splitter) bareCells(from int) (next int, done bool) {
 	d, cells, seen := s.within(from), s.cells[:0], byte(0)
 	next = from
+	stop := s.delimiter[0]
 	for i := from; ; i++ {
-		if i = s.skipOrdinary(d, i); i >= len(d) {
+		if i = rawjson.SkipPlain(d, i, stop); i >= len(d) {
 			break
 		}
 		class := s.class[d[i]]
@@ -100,14 +103,6 @@ func (s *splitter) bareCells(from int) (next int, done bool) {
 	}
 	s.cells, s.seen, s.breaks = cells, seen, 0
 	return next, done
-}
-
-// skipOrdinary returns the offset of the next byte that has a class, or of the end.
-func (s *splitter) skipOrdinary(d []byte, i int) int {
-	for class := &s.class; uint(i) < uint(len(d)) && class[d[i]] == 0; {
-		i++
-	}
-	return i
 }
 
 // cell reads the cell at start, and leaves end at the delimiter, line break or end of text after it.
