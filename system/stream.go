@@ -76,6 +76,7 @@ func (s *stream) Send(ctx context.Context, d actors.Delivery) error {
 		close(mine.ended)
 		s.budget.Release(cost)
 	}()
+	runtime.Gosched() // the trip runs next, on this core, whose cache has the batch; the source goes on wherever a core is free
 	return nil
 }
 
