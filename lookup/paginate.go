@@ -1,7 +1,6 @@
 package lookup
 
 import (
-	"bytes"
 	"cmp"
 	"iter"
 	"runtime"
@@ -32,11 +31,13 @@ type paginator struct {
 }
 
 func paginate(a arena, records int, onDuplicate OnDuplicate) (pages []*page, rows int, clash *[2]ref) {
-	all := make([]ref, 0, records)
-	a.each(func(r ref) { all = append(all, r) })
+	all, spare := make([]ref, 0, records), make([]ref, records)
 	g := &paginator{arena: a, onDuplicate: onDuplicate}
 	g.group.SetLimit(runtime.GOMAXPROCS(0))
-	g.split(&page{}, all, make([]ref, records))
+	g.group.Go(func() error { clear(spare); return nil }) // an idle core takes its page faults
+	a.each(func(r ref) { all = append(all, r) })
+	_ = g.group.Wait()
+	g.split(&page{}, all, spare)
 	_ = g.group.Wait() // no task fails
 	return g.pages, g.rows, g.clash
 }
@@ -48,17 +49,10 @@ func (g *paginator) split(p *page, rows, spare []ref) {
 		g.fill(p, rows)
 		return
 	}
-	p.stem = g.commonPrefix(rows, len(p.prefix))
-
-	// Group by the byte after the stem, keeping the source's order. Group 0 is the key that ends there.
+	p.stem = g.markGroups(rows, len(p.prefix))
 	var counts, starts, order [257]int
-	for i, r := range rows {
-		group := 0
-		if key := g.arena.at(r).key(); len(key) > len(p.stem) {
-			group = int(key[len(p.stem)]) + 1
-		}
-		counts[group]++
-		rows[i] = r&refMask | ref(group)<<refBits
+	for _, r := range rows {
+		counts[r>>refBits]++
 	}
 	for i := range order {
 		order[i] = i
@@ -87,23 +81,32 @@ func (g *paginator) split(p *page, rows, spare []ref) {
 	g.fill(p, spare[:staying])
 }
 
-// commonPrefix returns the longest start that the keys share, which is known to be at least known bytes.
-func (g *paginator) commonPrefix(rows []ref, known int) []byte {
-	common := g.arena.at(rows[len(rows)-1]).key()
-	for _, r := range rows {
-		key := g.arena.at(r).key()
-		if !bytes.HasPrefix(key, common) {
-			n := known
-			for n < len(key) && key[n] == common[n] {
-				n++
-			}
-			common = common[:n]
+// markGroups returns the longest start that the keys share, which is known to be at least known
+// bytes. Above each ref it writes the byte that follows, plus one, or zero if the key ends there.
+func (g *paginator) markGroups(rows []ref, known int) (stem []byte) {
+	group := func(key []byte) ref {
+		if len(key) == len(stem) {
+			return 0
 		}
-		if len(common) == known {
-			break
-		}
+		return (ref(key[len(stem)]) + 1) << refBits
 	}
-	return common
+	first, sure := g.arena.at(rows[0]).key(), 0
+	stem = first
+	for i, r := range rows {
+		key := g.arena.at(r).key()
+		n := known
+		for end := min(len(key), len(stem)); n < end && key[n] == stem[n]; {
+			n++
+		}
+		if n < len(stem) {
+			stem, sure = stem[:n], i
+		}
+		rows[i] = r | group(key)
+	}
+	for i := range sure { // these went by a longer stem, so all go on as the first key does
+		rows[i] = rows[i]&refMask | group(first)
+	}
+	return stem
 }
 
 // fill hashes rows into p. Rows with the same key come in the source's order.
@@ -119,8 +122,8 @@ func (g *paginator) fill(p *page, rows []ref) {
 		switch {
 		case *slot == 0:
 			kept++
-			if i, found := slices.BinarySearch(p.lengths, len(key)); !found {
-				p.lengths = slices.Insert(p.lengths, i, len(key))
+			if !slices.Contains(p.lengths, len(key)) {
+				p.lengths = append(p.lengths, len(key))
 			}
 		case g.onDuplicate == Fail && !rawjson.Equal(g.arena.at(ref(*slot)).row().JSON, g.arena.at(r).row().JSON):
 			clash = earlier(clash, &[2]ref{ref(*slot) & refMask, r})
@@ -130,6 +133,7 @@ func (g *paginator) fill(p *page, rows []ref) {
 		}
 		*slot = tag(h) | uint64(r)
 	}
+	slices.Sort(p.lengths)
 	slices.Reverse(p.lengths)
 
 	g.mu.Lock()
