@@ -10,6 +10,7 @@ import (
 
 	"github.com/atoll/atoll/actors/batch"
 	"github.com/atoll/atoll/internal/settings"
+	"github.com/atoll/atoll/lookup"
 )
 
 // Type is a kind of actor that a spec can name.
@@ -61,7 +62,8 @@ type Actor struct {
 	Close func() error
 
 	keyColumns []string
-	trusted    bool // emits valid JSON by construction
+	plan       func([]*lookup.Table) *plan // if the actor knows which names of a message it touches
+	trusted    bool                        // emits valid JSON by construction
 }
 
 // Source sends messages until it has no more or ctx is done. Ending for ctx is no failure.

@@ -19,15 +19,17 @@ type enriching struct {
 	columns   []string
 	prefix    []byte // as it stands in a JSON string
 	target    rawjson.Path
+	opening   []byte // the text that creates the target in a message, if it can be created
 	overwrite bool
 
 	plan atomic.Pointer[plan]
 }
 
-// plan is the names that rows with these columns may add.
+// plan is what an actor does with the top-level names of a message, for a table with these columns.
 type plan struct {
 	columns []string
-	names   rawjson.NameSet
+	added   rawjson.NameSet // a message that has none of these needs no merge
+	touched rawjson.NameSet // those, and the ones that lead to its key
 }
 
 func (e *enriching) take(name, column string) {
@@ -39,76 +41,114 @@ func (e *enriching) take(name, column string) {
 	}
 }
 
-// names returns every top-level name that a row of t may add. A message that has none needs no merge.
-func (e *enriching) names(t *lookup.Table) *rawjson.NameSet {
+func (e *enriching) mergeInto(target rawjson.Path) {
+	e.target = target
+	if nested, err := rawjson.Nest(nil, target, nil); err == nil && len(target) > 0 {
+		e.opening = append([]byte{','}, nested[1:len(nested)-len(target)]...)
+	}
+}
+
+func (e *enriching) planFor(t *lookup.Table, keys []keyPath) *plan {
 	columns := t.Columns()
 	p := e.plan.Load()
 	if p != nil && len(p.columns) == len(columns) && (len(columns) == 0 || &p.columns[0] == &columns[0]) {
-		return &p.names
+		return p
 	}
 	p = &plan{columns: columns}
-	prefix := string(rawjson.Text(slices.Concat([]byte(`"`), e.prefix, []byte(`"`))))
-	for _, column := range columns {
-		if e.fields == nil && !slices.Contains(t.Keys().Fields, column) {
-			p.names.Add(prefix + column)
-		}
-		for _, name := range e.fields[column] {
-			p.names.Add(prefix + string(rawjson.Text(name[:len(name)-1])))
+	for _, name := range e.names(t) {
+		p.added.Add(name)
+		p.touched.Add(name)
+	}
+	for _, key := range keys {
+		if p.touched.Add(key.name); key.path != nil {
+			p.touched.Add(key.path[0].Name)
 		}
 	}
 	e.plan.Store(p)
-	return &p.names
+	return p
 }
 
-// project appends the members to take from an object of a table, under their new names.
-// Without fields, that is all of them but the ones in omit.
+// names returns every top-level name that a row of t may add.
+func (e *enriching) names(t *lookup.Table) (names []string) {
+	if e.target != nil {
+		return []string{e.target[0].Name}
+	}
+	prefix := string(rawjson.Text(slices.Concat([]byte(`"`), e.prefix, []byte(`"`))))
+	for _, column := range t.Columns() {
+		if e.fields == nil && !slices.Contains(t.Keys().Fields, column) {
+			names = append(names, prefix+column)
+		}
+		for _, name := range e.fields[column] {
+			names = append(names, prefix+string(rawjson.Text(name[:len(name)-1])))
+		}
+	}
+	return names
+}
+
+// project appends the members to take from an object of a table, under their new names
+// and each after a comma. Without fields, that is all of them but the ones in omit.
 func (e *enriching) project(j *Job, dst, object []byte, omit []string) []byte {
 	row := j.scanner.Peek(object)
-	for i := range row.Len() {
-		if e.fields != nil {
+	if e.fields != nil {
+		for i := range row.Len() {
 			for _, name := range e.fields[string(row.Name(i))] {
-				dst = append(e.appendPrefixed(dst, name), row.At(i)...)
+				dst = append(append(append(append(dst, ',', '"'), e.prefix...), name[1:]...), row.At(i)...)
 			}
-		} else if !slices.ContainsFunc(omit, func(field string) bool { return field == string(row.Name(i)) }) {
-			dst = e.appendPrefixed(dst, row.Member(i))
+		}
+		return dst
+	}
+	omitted := make([]int, 0, lookup.MaxKeyParts)
+	for _, field := range omit {
+		omitted = append(omitted, row.Index(field))
+	}
+	for i := range row.Len() {
+		if !slices.Contains(omitted, i) {
+			dst = append(append(append(dst, ',', '"'), e.prefix...), row.Member(i)[1:]...)
 		}
 	}
 	return dst
 }
 
-// appendPrefixed appends text that starts with a quoted name, after a comma if one is due.
-func (e *enriching) appendPrefixed(dst, named []byte) []byte {
-	return append(append(append(rawjson.Separate(dst), '"'), e.prefix...), named[1:]...)
+// enclose makes an object of the members from start on, each of which comes after a comma.
+func enclose(dst []byte, start int) []byte {
+	if len(dst) == start {
+		return append(dst, '{', '}')
+	}
+	dst[start] = '{'
+	return append(dst, '}')
 }
 
-// addRow appends the object base with a row of t merged in. It reports whether that only added members at the end.
+// appendRow appends the members that a row of t adds, each after a comma.
+func (e *enriching) appendRow(j *Job, dst []byte, t *lookup.Table, row *lookup.Row) []byte {
+	before, after, whole := row.WithoutKey()
+	switch {
+	case !whole || e.fields != nil || e.prefix != nil:
+		return e.project(j, dst, row.JSON, t.Keys().Fields)
+	case len(before) > 0:
+		return append(append(append(dst, ','), before...), after...)
+	case len(after) > 0:
+		return append(append(dst, ','), after...)
+	}
+	return dst
+}
+
+// addRow appends the object base with a row of t merged in, by the job's plan. It reports whether that only added members at the end.
 func (e *enriching) addRow(j *Job, dst []byte, base *rawjson.Value, t *lookup.Table, found *match) ([]byte, bool, error) {
 	if !rawjson.IsObject(found.Row.JSON) {
 		return e.merge(j, dst, base, found.Row.JSON, found.key)
 	}
-	if j.added == nil {
-		j.added = e.names(t)
+	if e.target == nil && !j.plan.added.Meets(base) { // base has its key, so it is not empty and a comma is due
+		return append(e.appendRow(j, append(dst, base.Data[:len(base.Data)-1]...), t, &found.Row), '}'), true, nil
 	}
-	direct := e.target == nil && !j.added.Meets(base)
-	before, after, whole := found.Row.WithoutKey()
-	whole = whole && e.fields == nil && e.prefix == nil
-	if direct && whole {
-		dst = append(dst, base.Data[:len(base.Data)-1]...)
-		if len(before)+len(after) > 0 {
-			dst = append(append(append(dst, ','), before...), after...) // base has its key, so a comma is due
+	if e.opening != nil && !j.plan.added.Meets(base) {
+		dst = append(append(dst, base.Data[:len(base.Data)-1]...), e.opening...)
+		dst = enclose(e.appendRow(j, dst, t, &found.Row), len(dst))
+		for range e.target {
+			dst = append(dst, '}')
 		}
-		return append(dst, '}'), true, nil
+		return dst, true, nil
 	}
-	patch := append(j.buffers[0][:0], '{')
-	if whole {
-		patch = append(append(patch, before...), after...)
-	} else {
-		patch = e.project(j, patch, found.Row.JSON, t.Keys().Fields)
-	}
-	j.buffers[0] = append(patch, '}')
-	if direct {
-		return rawjson.AppendMembers(dst, base, patch[1:]), true, nil
-	}
+	j.buffers[0] = enclose(e.appendRow(j, j.buffers[0][:0], t, &found.Row), 0)
 	return e.merge(j, dst, base, j.buffers[0], found.key)
 }
 

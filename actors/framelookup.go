@@ -52,6 +52,9 @@ func (a *frameLookup) process(j *Job, i int) error {
 	if err != nil {
 		return err
 	}
+	if j.plan == nil || a.frame != nil { // then each message brings its own table
+		j.plan = a.planFor(table, a.keys)
+	}
 	apply := func(dst []byte, row *rawjson.Value, found *match) ([]byte, error) {
 		if found.Outcome != lookup.Hit {
 			return append(dst, row.Data...), nil
@@ -75,7 +78,6 @@ func (a *frameLookup) table(j *Job, message *rawjson.Value) (*lookup.Table, erro
 	if a.frame == nil {
 		return j.Tables[a.slot], nil
 	}
-	j.added = nil // each message brings its own table
 	table, err := frameTable(j, message, *a.frame, a.keys[0].column())
 	if err != nil {
 		return nil, err

@@ -60,7 +60,7 @@ type Job struct {
 	messages, rows window
 	match          match
 	element        [1]rawjson.Value // what references see in place of the message
-	added          *rawjson.NameSet // see enriching.names
+	plan           *plan
 	tally          tally
 	merger         rawjson.Merger
 	scanner        rawjson.Scanner
@@ -77,8 +77,15 @@ func NewJob(actor *Built, lookups *Lookups) *Job {
 
 // Run does the job's Task, or as much as makes one piece of output.
 func (j *Job) Run() (o Outcome) {
-	if j.actor.Sink == nil || j.actor.refs.Used() {
+	var reads, adds *rawjson.NameSet
+	if j.actor.plan != nil {
+		j.plan = j.actor.plan(j.Tables)
+		reads, adds = &j.plan.touched, &j.plan.added
+	}
+	if j.actor.refs.Used() {
 		j.values = j.In.Values()
+	} else if j.actor.Sink == nil {
+		j.values = j.In.Locate(reads)
 	}
 	j.refs.Start(j.actor.refs, j.Tables, j.values, j.MaxMessage)
 	if j.actor.Sink != nil {
@@ -92,7 +99,7 @@ func (j *Job) Run() (o Outcome) {
 		if j.verify = depth > rawjson.MaxDepth || !j.actor.trusted; j.verify {
 			depth = rawjson.MaxDepth
 		}
-		j.out = j.In.Derive(depth)
+		j.out = j.In.Derive(depth, adds)
 		for o.Next = j.From; j.more(o.Next); {
 			o.Next = j.process(o.Next)
 		}
@@ -132,7 +139,7 @@ func (j *Job) finish() {
 	j.refs.Stop()
 	j.messages.reset()
 	j.rows.reset()
-	j.match, j.element[0], j.added = match{}, rawjson.Value{}, nil
+	j.match, j.element[0], j.plan = match{}, rawjson.Value{}, nil
 	j.scanner.Reset()
 	j.Task, j.values, j.out, j.rejected, j.memo, j.merger.Protect = Task{}, nil, nil, nil, nil, nil
 	for i, buffer := range j.buffers {

@@ -74,7 +74,8 @@ func (s *lookupSettings) Build(env *Env) Actor {
 		}
 	}
 	s.refuseUnused(env)
-	return Actor{Process: a.process, keyColumns: columns, trusted: true}
+	planned := func(tables []*lookup.Table) *plan { return a.planFor(tables[a.slot], a.keys) }
+	return Actor{Process: a.process, keyColumns: columns, plan: planned, trusted: true}
 }
 
 func (s *lookupSettings) buildMerge(env *Env, a *lookupActor) {
@@ -103,10 +104,11 @@ func (s *lookupSettings) buildMerge(env *Env, a *lookupActor) {
 	if s.Target == "" {
 		return
 	}
-	var err error
-	if a.target, err = rawjson.ParsePath(s.Target); err != nil {
+	target, err := rawjson.ParsePath(s.Target)
+	if err != nil {
 		env.Problem("target", "%v", err)
 	}
+	a.mergeInto(target)
 	env.nest = len(a.target)
 	for _, key := range a.keys {
 		for _, path := range []rawjson.Path{key.path, {{Name: key.name}}} {
@@ -191,7 +193,7 @@ func (a *lookupActor) apply(j *Job, dst []byte, row *rawjson.Value, found *match
 	case hit && a.function == enrich:
 		return a.addRow(j, dst, row, j.Tables[a.slot], found)
 	case hit && a.function == mapToRow && a.fields != nil:
-		return append(a.project(j, append(dst, '{'), found.Row.JSON, nil), '}'), false, nil
+		return enclose(a.project(j, dst, found.Row.JSON, nil), len(dst)), false, nil
 	case hit && a.function == mapToRow:
 		return append(dst, found.Row.JSON...), false, nil
 	case hit && a.function == exclude:
@@ -219,7 +221,7 @@ func (a *lookupActor) useDefault(j *Job, dst []byte, row *rawjson.Value, found *
 	if i < 0 {
 		j.element[0], i = *row, 0
 		if row.IsArray() {
-			j.element[0] = j.scanner.Peek(row.Data)
+			j.element[0] = *j.scanner.Peek(row.Data)
 		}
 		j.refs.Start(j.actor.refs, j.Tables, j.element[:], j.MaxMessage)
 		defer j.refs.Start(j.actor.refs, j.Tables, j.values, j.MaxMessage)
@@ -234,12 +236,12 @@ func (a *lookupActor) useDefault(j *Job, dst []byte, row *rawjson.Value, found *
 	add := j.buffers[0]
 	switch {
 	case rawjson.IsObject(add) && a.prefix != nil:
-		j.buffers[1] = append((&enriching{prefix: a.prefix}).project(j, append(j.buffers[1][:0], '{'), add, nil), '}')
+		j.buffers[1] = enclose((&enriching{prefix: a.prefix}).project(j, j.buffers[1][:0], add, nil), 0)
 		add = j.buffers[1]
 	case a.target == nil && rawjson.IsNull(add):
 		add = []byte("{}")
 	case a.target == nil && !rawjson.IsObject(add):
 		return dst, false, errors.New("the default is " + rawjson.Kind(add) + `, so enrich needs a "target" to put it under`)
 	}
-	return a.merge(j, dst, row, add, found.key)
+	return a.merge(j, dst, j.scanner.Whole(row), add, found.key) // a default's names are not in the plan
 }

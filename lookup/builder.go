@@ -44,19 +44,12 @@ func NewBuilder(o Options) *Builder { return &Builder{options: o} }
 
 // Join adds a part after those joined before, and uses it up.
 func (b *Builder) Join(p *Part) error {
-	for _, chunk := range p.chunks {
-		b.arena, b.bytes = append(b.arena, chunk), b.bytes+int64(len(chunk))
-	}
-	// A trickle of small parts shares chunks, since a ref has room for only so many.
-	const small = 16 << 10
-	if last := len(b.arena) - 1; last >= 0 && len(p.open) < small && len(b.arena[last]) < small {
-		b.arena[last] = append(b.arena[last], p.open...)
-	} else if len(p.open) > 0 {
-		b.arena = append(b.arena, bytes.Clone(p.open))
+	for _, records := range append(p.chunks, p.open) {
+		b.store(records)
 	}
 	b.origins = append(b.origins, p.origin)
 	b.columns.add(p.columns.names)
-	b.rows, b.bytes, b.depth = b.rows+p.origin.rows, b.bytes+int64(len(p.open)), max(b.depth, p.depth)
+	b.rows, b.depth = b.rows+p.origin.rows, max(b.depth, p.depth)
 	*p = Part{open: p.open}
 	parts.Put(p)
 
@@ -67,6 +60,24 @@ func (b *Builder) Join(p *Part) error {
 		return fmt.Errorf("the table is too large to index at row %d", b.rows)
 	}
 	return nil
+}
+
+// store copies records into the arena, first into what the last chunk has left.
+func (b *Builder) store(records []byte) {
+	const least = 16 << 10 // a trickle of small parts shares chunks, since a ref has room for only so many
+	b.bytes += int64(len(records))
+	if last := len(b.arena) - 1; last >= 0 {
+		chunk, n := b.arena[last], 0
+		for n < len(records) && len(chunk)+n <= maxOffset && len(chunk)+n+record(records[n:]).size() <= cap(chunk) {
+			n += record(records[n:]).size()
+		}
+		b.arena[last], records = append(chunk, records[:n]...), records[n:]
+	}
+	if len(records) >= least || len(b.arena) == 0 && len(records) > 0 {
+		b.arena = append(b.arena, bytes.Clone(records))
+	} else if len(records) > 0 {
+		b.arena = append(b.arena, append(make([]byte, 0, least), records...))
+	}
 }
 
 // Build indexes the rows, on all cores. It uses up the builder.
@@ -102,15 +113,10 @@ func (b *Builder) BuildFrom(p *Part) (*Table, error) {
 // repack returns a builder of only the rows that the pages kept.
 func (b *Builder) repack(pages []*page, rows int) *Builder {
 	live := &Builder{options: b.options, columns: b.columns, rows: rows, depth: b.depth}
-	var open []byte
 	for r := range refs(pages) {
-		if len(open) > maxOffset {
-			live.arena, open = append(live.arena, bytes.Clone(open)), open[:0]
-		}
 		record := b.arena.at(r)
-		open, live.bytes = append(open, record[:record.size()]...), live.bytes+int64(record.size())
+		live.store(record[:record.size()])
 	}
-	live.arena = append(live.arena, bytes.Clone(open))
 	return live
 }
 

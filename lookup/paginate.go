@@ -16,13 +16,16 @@ import (
 var pageRows = 8192
 
 // slotsFor leaves a page a quarter empty, so a probe soon meets an empty slot.
-func slotsFor(rows int) int { return rows + rows/3 + 1 }
+func slotsFor(rows int) int { return rows + rows/3 }
 
 // paginator sorts the records of an arena into pages.
 type paginator struct {
 	arena       arena
 	onDuplicate OnDuplicate
 	group       errgroup.Group
+	// Each range of refs has a range of slots, which serves as scratch space until a page takes it.
+	refs  []ref
+	slots []uint64
 
 	mu    sync.Mutex
 	pages []*page
@@ -31,22 +34,21 @@ type paginator struct {
 }
 
 func paginate(a arena, records int, onDuplicate OnDuplicate) (pages []*page, rows int, clash *[2]ref) {
-	all, spare := make([]ref, 0, records), make([]ref, records)
-	g := &paginator{arena: a, onDuplicate: onDuplicate}
+	g := &paginator{arena: a, onDuplicate: onDuplicate, refs: make([]ref, 0, records), slots: make([]uint64, slotsFor(records))}
 	g.group.SetLimit(runtime.GOMAXPROCS(0))
-	g.group.Go(func() error { clear(spare); return nil }) // an idle core takes its page faults
-	a.each(func(r ref) { all = append(all, r) })
+	g.group.Go(func() error { clear(g.slots); return nil }) // an idle core takes the page faults
+	a.each(func(r ref) { g.refs = append(g.refs, r) })
 	_ = g.group.Wait()
-	g.split(&page{}, all, spare)
+	g.split(&page{}, 0, records)
 	_ = g.group.Wait() // no task fails
 	return g.pages, g.rows, g.clash
 }
 
-// split fills p from rows, after moving the largest groups to child pages until
-// the rest fits. It may overwrite rows and spare, which are of one length.
-func (g *paginator) split(p *page, rows, spare []ref) {
+// split fills p from a range of refs, after moving the largest groups to child pages until the rest fits.
+func (g *paginator) split(p *page, from, to int) {
+	rows, spare := g.refs[from:to], g.slots[slotsFor(from):slotsFor(to)]
 	if len(rows) <= pageRows {
-		g.fill(p, rows)
+		g.fill(p, from, to)
 		return
 	}
 	p.stem = g.markGroups(rows, len(p.prefix))
@@ -63,22 +65,24 @@ func (g *paginator) split(p *page, rows, spare []ref) {
 	}
 	next := starts
 	for _, r := range rows {
-		spare[next[r>>refBits]] = r & refMask
+		spare[next[r>>refBits]] = uint64(r & refMask)
 		next[r>>refBits]++
 	}
+	for i := range rows {
+		rows[i] = ref(spare[i])
+	}
 
-	staying := len(rows)
-	for i := len(order) - 1; i > 0 && staying > pageRows && counts[order[i]] > 0; i-- {
-		from, to, fork := starts[order[i]], staying, byte(order[i]-1)
+	for i := len(order) - 1; i > 0 && to-from > pageRows && counts[order[i]] > 0; i-- {
+		start, end, fork := from+starts[order[i]], to, byte(order[i]-1)
 		p.forks[fork/64] |= 1 << (fork % 64)
-		child := &page{parent: p, prefix: g.arena.at(spare[from]).key()[:len(p.stem)+1]}
-		task := func() error { g.split(child, spare[from:to], rows[from:to]); return nil }
+		child := &page{parent: p, prefix: g.arena.at(g.refs[start]).key()[:len(p.stem)+1]}
+		task := func() error { g.split(child, start, end); return nil }
 		if !g.group.TryGo(task) {
 			_ = task()
 		}
-		staying = from
+		to = start
 	}
-	g.fill(p, spare[:staying])
+	g.fill(p, from, to)
 }
 
 // markGroups returns the longest start that the keys share, which is known to be at least known
@@ -109,10 +113,13 @@ func (g *paginator) markGroups(rows []ref, known int) (stem []byte) {
 	return stem
 }
 
-// fill hashes rows into p. Rows with the same key come in the source's order.
-func (g *paginator) fill(p *page, rows []ref) {
-	p.slots = make([]uint64, slotsFor(len(rows)))
-	clear(p.slots) // fresh memory that is read before it is written costs two page faults
+// fill hashes a range of refs into p. Rows with the same key come in the source's order.
+func (g *paginator) fill(p *page, from, to int) {
+	rows := g.refs[from:to]
+	if p.slots = g.slots[slotsFor(from):slotsFor(to)]; len(p.slots) == len(rows) { // a probe needs an empty slot to end at
+		p.slots = make([]uint64, len(rows)+1)
+	}
+	clear(p.slots)
 	var clash *[2]ref
 	kept := 0
 	for _, r := range rows {

@@ -12,7 +12,7 @@ type Row struct {
 
 // WithoutKey returns the two pieces that together are the row's members less
 // those of its primary key. It fails if the fields of a composite key lie apart.
-func (r Row) WithoutKey() (before, after []byte, ok bool) {
+func (r *Row) WithoutKey() (before, after []byte, ok bool) {
 	if r.cutFrom == 0 {
 		return nil, nil, false
 	}

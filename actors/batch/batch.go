@@ -32,6 +32,8 @@ type Batch struct {
 	spans  []span
 	parent *Batch // the batch whose messages these were made from
 
+	added *rawjson.NameSet
+
 	indexed bool
 	depth   int
 	values  []rawjson.Value
@@ -83,7 +85,7 @@ func (b *Batch) Release() {
 	}
 	clear(b.values)
 	b.scanner.Reset()
-	b.Source, b.Faults, b.Envelopes, b.parent, b.indexed, b.depth = "", nil, nil, nil, false, 0
+	b.Source, b.Faults, b.Envelopes, b.parent, b.added, b.indexed, b.depth = "", nil, nil, nil, nil, false, 0
 	b.Data, b.spans, b.values = b.Data[:0], b.spans[:0], b.values[:0]
 	pool.Put(b)
 }

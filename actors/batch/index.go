@@ -42,19 +42,31 @@ func (b *Batch) scan(v *rawjson.Value, data []byte) error {
 }
 
 // Values returns the messages of a checked or derived batch with their fields located.
-func (b *Batch) Values() []rawjson.Value {
+func (b *Batch) Values() []rawjson.Value { return b.Locate(nil) }
+
+// Locate is Values for a reader of only some top-level names, or with nil of all.
+// Members that earlier actors added under other names may be left out, so a chain need not read them.
+func (b *Batch) Locate(names *rawjson.NameSet) []rawjson.Value {
 	if b.indexed {
 		return b.values
 	}
+	skip := names != nil
+	for from := b; skip && !from.indexed; from = from.parent {
+		skip = from.added != nil && from.added.Apart(names)
+	}
 	b.values = slices.Grow(b.values[:0], len(b.spans))[:len(b.spans)]
-	for i, s := range b.spans {
-		if s.extends && b.parent.values != nil {
-			b.scanner.Extend(&b.values[i], &b.parent.values[s.from], b.Data[s.start:s.end])
-		} else {
-			b.values[i] = b.scanner.Read(b.Data[s.start:s.end])
+	for i := range b.spans {
+		s := &b.spans[i]
+		switch v, data := &b.values[i], b.Data[s.start:s.end]; {
+		case !s.extends || b.parent.values == nil:
+			_ = b.scanner.Scan(v, data) // it is valid
+		case skip && b.parent.values[s.from].Len() > 0:
+			v.Stretch(&b.parent.values[s.from], data)
+		default:
+			b.scanner.Extend(v, &b.parent.values[s.from], data)
 		}
 	}
-	b.indexed = true
+	b.indexed = !skip
 	return b.values
 }
 
@@ -62,10 +74,11 @@ func (b *Batch) Values() []rawjson.Value {
 func (b *Batch) Depth() int { return b.depth }
 
 // Derive returns an empty batch for what an actor makes of b's messages, nested
-// no deeper than depth. It must be released before b is.
-func (b *Batch) Derive(depth int) *Batch {
+// no deeper than depth. If added is set, it has every name that the actor adds when
+// it extends a message. The batch must be released before b is.
+func (b *Batch) Derive(depth int, added *rawjson.NameSet) *Batch {
 	out := New()
-	out.Source, out.Envelopes, out.parent, out.depth = b.Source, b.Envelopes, b, depth
+	out.Source, out.Envelopes, out.parent, out.depth, out.added = b.Source, b.Envelopes, b, depth, added
 	if n := len(b.Data); cap(out.Data) < n { // in one step, since append would take twenty
 		out.Data = make([]byte, 0, n+min(n, 2*Size))
 	}

@@ -58,11 +58,13 @@ func cells() (all []cell) {
 	with("prefix", usual, `"prefix":"device_",`)
 	with("default, half miss", func(w *workload.Workload) { w.Hits = 0.5 }, `"default":{"site":"unknown","owner":"${link.ip}"},`)
 
-	var chain []string
-	for i := range 5 {
-		chain = append(chain, exact.Lookup(fmt.Sprintf(`"prefix":"t%d_",`, i)))
+	for _, param := range []string{"target", "prefix"} {
+		var chain []string
+		for i := range 5 {
+			chain = append(chain, exact.Lookup(fmt.Sprintf(`%q:"t%d_",`, param, i)))
+		}
+		all = append(all, cell{name: "chain of 5, each with a " + param, Workload: exact, actors: strings.Join(chain, ",")})
 	}
-	all = append(all, cell{name: "chain of 5, prefixes", Workload: exact, actors: strings.Join(chain, ",")})
 
 	const entry = `{{LookupMap.M}}[${device_id}]`
 	actor("DF_LOOKUP per row", "frame", "DF_LOOKUP", `"lookupField":"device_id","map":"M"`)

@@ -87,6 +87,8 @@ func prepare(c cell, dir, atoll string) *bench {
 	b.rows, b.bytes = float64(n.Events*b.rowsEach()), float64(n.Bytes)
 	b.start = measure.MedianOf(*runs, func() float64 { return measure.Run(dir, "", atoll, "run", "spec.json", "none.ndjson").Seconds })
 
+	b.shell() // the first use of memory is slow on a virtual machine
+
 	size := 0
 	for event := range c.Events {
 		if b.messages, size = append(b.messages, []byte(event)), size+len(event)+24; size > 32<<20 {

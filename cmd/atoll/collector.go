@@ -15,11 +15,13 @@ func paceCollector() {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	const least = 16 << 20
-	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/total:bytes"}}
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/total:bytes"}, {Name: "/gc/heap/frees:bytes"}}
 	metrics.Read(samples)
-	live := max(samples[0].Value.Uint64(), 4<<20)
-	headroom := max(least, live/16, min(2*samples[1].Value.Uint64(), live))
+	live, scanned, freed := max(samples[0].Value.Uint64(), 4<<20), samples[1].Value.Uint64(), samples[2].Value.Uint64()
+	headroom := max(6<<20, live/48, min(2*scanned, live))
+	if freed < 16<<20 { // the first load, which makes next to no garbage
+		headroom = max(24<<20, live/2)
+	}
 	debug.SetGCPercent(int(headroom * 100 / live))
 	runtime.AddCleanup(new([32]byte), func(struct{}) { paceCollector() }, struct{}{})
 }

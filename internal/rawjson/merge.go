@@ -50,7 +50,7 @@ func (m *Merger) Merge(dst []byte, base *Value, path Path, add []byte) ([]byte, 
 func (m *Merger) into(dst []byte, base *Value, path Path, add []byte) ([]byte, error) {
 	i := path[0].child(base)
 	if i < 0 {
-		created, err := nest(m.created[:0], path, add)
+		created, err := Nest(m.created[:0], path, add)
 		m.created = created
 		switch {
 		case err != nil:
@@ -73,8 +73,8 @@ func (m *Merger) into(dst []byte, base *Value, path Path, add []byte) ([]byte, e
 	return append(dst, base.Data[c.end:]...), err
 }
 
-// nest appends value inside the objects that path names.
-func nest(dst []byte, path Path, value []byte) ([]byte, error) {
+// Nest appends value inside the objects that path names.
+func Nest(dst []byte, path Path, value []byte) ([]byte, error) {
 	for _, step := range path {
 		if step.IsIndex {
 			return dst, fmt.Errorf("the message has no element [%d] to merge into", step.Index)

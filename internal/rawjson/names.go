@@ -60,6 +60,15 @@ func (s *NameSet) meets(v *Value) bool {
 	return false
 }
 
+// Apart reports whether the sets surely have no name in common. A false says nothing.
+func (s *NameSet) Apart(other *NameSet) bool {
+	var common uint64
+	for i := range s.filter {
+		common |= s.filter[i] & other.filter[i]
+	}
+	return common == 0
+}
+
 func (s *NameSet) has(name []byte) bool {
 	_, ok := s.names[string(name)]
 	return ok

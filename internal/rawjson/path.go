@@ -113,6 +113,5 @@ func (s *Scanner) FindIn(valid []byte, path Path) []byte {
 	if len(path) == 0 {
 		return valid
 	}
-	v := s.Peek(valid)
-	return s.Find(&v, path)
+	return s.Find(s.Peek(valid), path)
 }

@@ -11,6 +11,7 @@ import (
 type Scanner struct {
 	members, elements []child
 
+	peeked      Value
 	whole, tail memory // of objects, and of the members added to them
 
 	// The flags lie apart, or the compiler reads two at once, which stalls just after each was written.
@@ -28,6 +29,7 @@ func (s *Scanner) Reset() {
 		s.members, s.elements = nil, nil
 	}
 	s.members, s.elements, s.deepest = s.members[:0], s.elements[:0], 0
+	s.peeked.Data = nil
 }
 
 // Depth is the deepest nesting seen since Reset.
@@ -50,7 +52,7 @@ func (s *Scanner) Scan(v *Value, data []byte) error {
 		end, v.shape = s.read(&s.whole, d, 0, 0)
 		v.children, v.inner = s.members[first:], nil
 	}
-	v.Data, v.escaped, v.spaced = d, s.escaped, s.spaced
+	v.Data, v.escaped, v.spaced, v.partial = d, s.escaped, s.spaced, false
 	if end != len(d) {
 		tooDeep := s.deepest > MaxDepth
 		s.members, s.deepest = s.members[:first], deepest
@@ -68,10 +70,20 @@ func (s *Scanner) Read(valid []byte) (v Value) {
 }
 
 // Peek is Read for a value that is needed only until the scanner is next used, so that it takes no lasting space.
-func (s *Scanner) Peek(valid []byte) Value {
+func (s *Scanner) Peek(valid []byte) *Value {
 	members, elements := len(s.members), len(s.elements)
-	v := s.Read(valid)
+	if s.Scan(&s.peeked, valid) != nil {
+		s.peeked = Value{Data: valid}
+	}
 	s.members, s.elements = s.members[:members], s.elements[:elements]
+	return &s.peeked
+}
+
+// Whole returns v with all its members located, as Peek does, also if it was stretched.
+func (s *Scanner) Whole(v *Value) *Value {
+	if v.partial {
+		return s.Peek(v.Data)
+	}
 	return v
 }
 
@@ -86,13 +98,13 @@ func (s *Scanner) Extend(v, base *Value, data []byte) {
 		resume = int(base.children[n-1].end)
 	}
 	v.shape = base.shape
-	if len(data) > len(base.Data) {
+	if len(data) > len(base.Data) || base.partial {
 		_, added := s.read(&s.tail, data, resume, 0)
 		if v.shape = added; resume > 0 {
 			v.shape = added.after(base.shape)
 		}
 	}
-	v.Data, v.children, v.inner, v.escaped, v.spaced = data, s.members[first:], nil, s.escaped, s.spaced
+	v.Data, v.children, v.inner, v.escaped, v.spaced, v.partial = data, s.members[first:], nil, s.escaped, s.spaced, false
 }
 
 // array reads a top-level array, noting each element and its members. It returns the shape that all its elements share, if any.

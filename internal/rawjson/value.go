@@ -17,6 +17,7 @@ type Value struct {
 	shape    *shape  // of an object, or of all the elements of an array; nil if not known
 	escaped  bool    // some member name holds an escape
 	spaced   bool
+	partial  bool // members at the end are not among the children
 }
 
 // child is a member of an object, whose name lies at Data[from:to], or an
@@ -98,6 +99,13 @@ func (v *Value) Get(name string) []byte {
 		return v.At(i)
 	}
 	return nil
+}
+
+// Stretch makes v the object data, which is base with members added at its end, without locating those.
+// It serves whoever reads and adds only other names. base must have a member.
+func (v *Value) Stretch(base *Value, data []byte) {
+	*v = *base
+	v.Data, v.partial = data, base.partial || len(data) > len(base.Data)
 }
 
 // Offset returns where part, which must be a slice of whole, starts in it.

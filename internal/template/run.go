@@ -37,6 +37,7 @@ func (r *Run) Start(s *Set, tables []*lookup.Table, messages []rawjson.Value, li
 func (r *Run) Stop() {
 	clear(r.results)
 	clear(r.keys)
+	r.scanner.Reset()
 	r.tables, r.messages, r.results, r.keys, r.from, r.to = nil, nil, r.results[:0], r.keys[:0], 0, 0
 }
 
