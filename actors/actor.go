@@ -2,6 +2,7 @@
 //
 // An actor type is a struct of settings whose Build method returns what the actor
 // does. Package system supplies the rest: mailboxes, links, order, flow control and metrics.
+// It alone needs Scope, Built, Need, NewJob, Outcome, Lookups and NewMap.
 package actors
 
 import (

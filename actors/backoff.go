@@ -7,9 +7,11 @@ import (
 )
 
 // Backoff is the pause after that many failures in a row. It doubles from a quarter of a second
-// to half a minute, less up to a fifth at random, so that many copies do not retry in step.
-func Backoff(failures int) time.Duration {
-	pause := min(250*time.Millisecond<<min(max(failures-1, 0), 7), 30*time.Second)
+// to five, less up to a fifth at random, so that many copies do not retry in step.
+func Backoff(failures int) time.Duration { return backoffTo(5*time.Second, failures) }
+
+func backoffTo(longest time.Duration, failures int) time.Duration {
+	pause := min(250*time.Millisecond<<min(max(failures-1, 0), 16), longest)
 	return pause - rand.N(pause/5)
 }
 

@@ -10,7 +10,7 @@ import (
 
 // Conflicts is the setting of every actor that merges a table's fields into a message.
 type Conflicts struct {
-	OnConflict string `json:"onConflict" enum:"keep,overwrite" default:"keep" doc:"For a field that the message already has: keep the message's value (a null is filled), or overwrite it. Objects merge field by field."`
+	OnConflict string `json:"onConflict" enum:"keep,overwrite" default:"keep" doc:"Whose value stays when message and row share a field: the message's (keep, which still fills a null) or the row's (overwrite). Objects merge field by field."`
 }
 
 // enriching is how an actor merges a table's row into one of its own. Every actor that enriches uses it.

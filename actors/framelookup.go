@@ -9,7 +9,7 @@ import (
 
 var frameLookupType = Type{
 	Name:     "DF_LOOKUP",
-	Doc:      "Adds a table's columns to each row of the data frame. Rows without a match stay as they are.",
+	Doc:      "Adds a table's columns to each row of the data frame. A miss changes nothing.",
 	Settings: func() Settings { return new(frameLookupSettings) },
 }
 

@@ -21,7 +21,7 @@ var generatorType = Type{
 }
 
 type generatorSettings struct {
-	Format Value `json:"format" required:"true" doc:"A JSON value whose strings N(mean, sd), U(max) and ['a','b'] are drawn at random: a normal number, a uniform one from 0 to max, and one of the choices."`
+	Format Value `json:"format" required:"true" doc:"The message to make. In it, the string N(mean, sd) becomes a normal random number, U(max) a uniform one from 0 to max, and ['x','y'] one of those texts."`
 	Timer  struct {
 		Rate  float64 `json:"rate" min:"0" doc:"Messages a second; unlimited if not given."`
 		Times *int    `json:"times" min:"0" doc:"How many messages to make; without it, the generator never ends."`

@@ -151,7 +151,7 @@ func (o *mapOwner) finish(l loaded) {
 func (o *mapOwner) fail() {
 	o.failures++
 	o.status.FailedLoads++
-	pause := Backoff(o.failures)
+	pause := backoffTo(30*time.Second, o.failures) // a load costs its source more than a connection does
 	o.retryAt = time.Now().Add(pause)
 	if o.table != nil || o.Preload {
 		o.timer = time.AfterFunc(pause, func() { o.handle.send(retry{}) })

@@ -27,8 +27,8 @@ func (s *System) Actor(name string) (*Actor, error) {
 	return &Actor{sys: s, name: name}, nil
 }
 
-// Input returns the entrance of the system's own spec: each actor that has no
-// incoming link and is no source. It gives ErrNotFound if there is none.
+// Input returns the entrance of the system's own spec: the actors that nothing
+// links to, sources aside. It gives ErrNotFound if there is none.
 func (s *System) Input() (*Actor, error) {
 	input := &Actor{sys: s}
 	if _, err := input.heads(s.state.Load()); err != nil {

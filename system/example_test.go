@@ -19,11 +19,11 @@ func Example() {
 	}
 	defer func() { _ = sys.Close(ctx) }()
 
-	cities, _ := sys.Spawn([]byte(`{"type": "lookup", "params": {
-		"key": "city", "function": "enrich", "lookup": {"lisbon": {"country": "PT"}}}}`))
-	out, err := cities.Ask(ctx, []byte(`{"city":"lisbon"}`))
+	ports, _ := sys.Spawn([]byte(`{"type": "lookup", "params": {
+		"key": "port", "function": "enrich", "lookup": {"443": {"service": "https"}}}}`))
+	out, err := ports.Ask(ctx, []byte(`{"port":443}`))
 	fmt.Println(string(out), err)
-	// Output: {"city":"lisbon","country":"PT"} <nil>
+	// Output: {"port":443,"service":"https"} <nil>
 }
 
 // A Go function fills a map, and a batch is asked at once.

@@ -53,3 +53,12 @@ func WithMaxMessage(bytes int) Option { return func(o *options) { o.maxMessage =
 
 // WithoutSinks makes every sink pass its messages on and deliver nothing, for a dry run.
 func WithoutSinks() Option { return func(o *options) { o.noSinks = true } }
+
+// Output is what WithOutput set, made safe to share with other calls such as Feed.
+func (s *System) Output() Output { return s.output }
+
+// Logger is the system's logger, which hides the secrets of its specs.
+func (s *System) Logger() *slog.Logger { return s.logger }
+
+// MaxMessage is the limit on the bytes of one message.
+func (s *System) MaxMessage() int { return s.maxMessage }

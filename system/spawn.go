@@ -78,7 +78,7 @@ func (g *graph) names() []string {
 	return names
 }
 
-// Remove drains and removes a spawned actor, with the graph that it was spawned in.
+// Remove ends a spawned actor and those spawned with it, once their messages are through.
 // If ctx ends first, the actors are gone all the same, and finish in the background.
 func (s *System) Remove(ctx context.Context, name string) error {
 	n, err := s.state.Load().node(name)

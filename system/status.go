@@ -1,18 +1,10 @@
 package system
 
 import (
-	"cmp"
-	"context"
-	"errors"
-	"fmt"
-	"log/slog"
-
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/atoll/atoll/actors"
 	"github.com/atoll/atoll/internal/rawjson"
-	"github.com/atoll/atoll/lookup"
 )
 
 // Role is the part that an actor plays in its graph.
@@ -41,6 +33,8 @@ type ActorStatus struct {
 	Rejected uint64 `json:"rejected"`
 	// Connected says whether a source or sink can reach the other end, once that is known.
 	Connected *bool `json:"connected,omitzero"`
+	// Key names the fields that a lookup takes its key from.
+	Key []string `json:"-"`
 	// Lookups is set for an actor that looks up.
 	Lookups *actors.LookupCounts `json:"lookups,omitzero"`
 	// Spec returns the actor's spec as written, without its secrets.
@@ -63,15 +57,6 @@ type MapStatus struct {
 
 // Name is the name that the spec gives itself, if any.
 func (s *System) Name() string { return s.state.Load().name }
-
-// Output is what WithOutput set, made safe to share with other calls such as Feed.
-func (s *System) Output() Output { return s.output }
-
-// Logger is the system's logger, which hides the secrets of its specs.
-func (s *System) Logger() *slog.Logger { return s.logger }
-
-// MaxMessage is the limit on the bytes of one message.
-func (s *System) MaxMessage() int { return s.maxMessage }
 
 // Files lists the files that the spec's sources and maps read.
 func (s *System) Files() (files []string) {
@@ -97,7 +82,7 @@ func (s *System) Actors() []ActorStatus {
 }
 
 func (s *System) describe(n *node) ActorStatus {
-	a := ActorStatus{Name: n.name, Type: n.kind, Role: Compute, Spawned: n.graph.spawned, Links: []string{}, Maps: []string{},
+	a := ActorStatus{Name: n.name, Type: n.kind, Role: Compute, Key: n.Key(), Spawned: n.graph.spawned, Links: []string{}, Maps: []string{},
 		In: n.stats.in.Load(), Out: n.stats.out.Load(), Rejected: n.stats.rejected.Load(), Connected: n.stats.up.Load(),
 		Spec: func() jsontext.Value { return s.secrets.AppendSpec(nil, n.at.Raw) }}
 	switch {
@@ -140,79 +125,4 @@ func (m *namedMap) settings() jsontext.Value {
 		}
 	}
 	return m.sys.secrets.AppendSpec(nil, append(out, '}'))
-}
-
-// withMap calls f on the map with that name, and again if a reload stops that map meanwhile.
-func (s *System) withMap(name string, f func(*namedMap) error) error {
-	for {
-		gen := s.state.Load().generation
-		m := gen.maps[name]
-		if m == nil {
-			return fmt.Errorf("map %q: %w", name, ErrNotFound)
-		}
-		if err := f(m); !errors.Is(err, actors.ErrStopped) || gen == s.state.Load().generation {
-			return err
-		}
-	}
-}
-
-// Table returns the current version of a map. It counts as an access, so it may wait for a load.
-func (s *System) Table(ctx context.Context, name string) (table *lookup.Table, err error) {
-	err = s.withMap(name, func(m *namedMap) (err error) {
-		table, err = m.actor.Table(ctx)
-		return err
-	})
-	return table, err
-}
-
-// Refresh loads a map now, and returns the result. If that fails, the map keeps the values that it had.
-func (s *System) Refresh(ctx context.Context, name string) error {
-	return s.withMap(name, func(m *namedMap) error { return m.actor.Refresh(ctx) })
-}
-
-// Load waits for a map, and checks that it has the columns that actors take from it.
-func (s *System) Load(ctx context.Context, name string) (*lookup.Table, error) {
-	table, err := s.Table(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	for _, n := range s.state.Load().graph.nodes {
-		for i := range n.Needs {
-			if need := &n.Needs[i]; need.Map == name {
-				err = cmp.Or(err, n.check(need, table))
-			}
-		}
-	}
-	return table, s.secrets.Error(err)
-}
-
-func preload(ctx context.Context, maps []*namedMap) error {
-	group, ctx := errgroup.WithContext(ctx)
-	for _, m := range maps {
-		if m.Preload {
-			group.Go(func() error {
-				_, err := m.actor.Table(ctx)
-				return err
-			})
-		}
-	}
-	return group.Wait()
-}
-
-// Ready says why the system should get no traffic, if so: a map with preload has no values to serve, or a source has failed.
-func (s *System) Ready() error {
-	gen := s.state.Load().generation
-	select {
-	case <-gen.sourcesDone:
-		if gen.sourcesErr != nil {
-			return gen.sourcesErr
-		}
-	default:
-	}
-	for _, m := range gen.order {
-		if state := m.actor.Status().State; m.Preload && state != actors.Ready && state != actors.Stale {
-			return fmt.Errorf("map %q is %s", m.Name, state)
-		}
-	}
-	return nil
 }

@@ -1,10 +1,6 @@
 // Package system runs specs: it checks them, spawns their maps and actors, and carries messages through.
 //
-//	sys, err := system.New(ctx, spec) // spec may be empty
-//	defer sys.Close(ctx)
-//	cities, err := sys.Spawn([]byte(`{"type": "lookup", "params": {…}}`))
-//	out, err := cities.Ask(ctx, []byte(`{"city": "amsterdam"}`))
-//
+// Make one with New, get an Actor from Spawn or by name, and Ask it; the examples show how.
 // A System and its Actors are safe for use by many goroutines.
 package system
 

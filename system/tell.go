@@ -17,7 +17,7 @@ type teller struct {
 
 	mu      sync.Mutex
 	waiting *batch.Batch
-	taken   chan struct{} // closed when the waiting batch has been
+	taken   chan struct{} // closed when the waiting batch has been taken
 	pumping bool
 	pumps   sync.WaitGroup
 	lost    error // why a batch could not be sent

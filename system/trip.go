@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/atoll/atoll/actors"
 	"github.com/atoll/atoll/actors/batch"
@@ -248,18 +247,14 @@ func (t *trip) persist(try func() error) error {
 		if earlier := t.awaitTurn(); earlier != nil {
 			return earlier
 		}
-		pause := min(actors.Backoff(failures), maxPause)
 		if t.patience.Err() == nil && failures&(failures-1) == 0 {
 			t.sys.logger.Warn("messages are waiting, and will be tried again", "attempt", failures, "error", err)
 		}
-		if actors.Sleep(t.patience, pause) != nil {
+		if actors.Sleep(t.patience, actors.Backoff(failures)) != nil {
 			return fmt.Errorf("%w for %w", errGaveUp, err)
 		}
 	}
 }
-
-// maxPause keeps a stream from lying idle for long after what it waited for is back.
-const maxPause = 5 * time.Second
 
 // setAside hands over the rejected messages in the order of the input.
 func (t *trip) setAside(d actors.Delivery) error {

@@ -17,10 +17,12 @@ func paceCollector() {
 	}
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/total:bytes"}, {Name: "/gc/heap/frees:bytes"}}
 	metrics.Read(samples)
-	live, scanned, freed := max(samples[0].Value.Uint64(), 4<<20), samples[1].Value.Uint64(), samples[2].Value.Uint64()
-	headroom := max(6<<20, live/48, min(2*scanned, live))
+	read := func(i int) int64 { return int64(samples[i].Value.Uint64()) }
+	live, scanned, freed := max(read(0), 4<<20), read(1), read(2)
+	// A small process can spare more to save time than one whose size matters.
+	headroom := max(32<<20-live/8, 6<<20, live/48, min(2*scanned, live))
 	if freed < 16<<20 { // the first load, which makes next to no garbage
-		headroom = max(24<<20, live/2)
+		headroom = max(headroom, live/2)
 	}
 	debug.SetGCPercent(int(headroom * 100 / live))
 	runtime.AddCleanup(new([32]byte), func(struct{}) { paceCollector() }, struct{}{})

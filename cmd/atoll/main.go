@@ -1,4 +1,4 @@
-// Command atoll enriches JSON messages from in-memory lookup maps.
+// Command atoll adds the rows of lookup tables to the JSON messages that match them.
 package main
 
 import (
@@ -48,7 +48,7 @@ func rootCommand() *cobra.Command {
 		Short: "Enrich JSON messages from in-memory lookup maps",
 		Long: `Atoll adds the rows of a table to the JSON messages or CSV rows that match them.
 
-Exit status: 0 all went through; 1 something was rejected or failed; 2 bad usage or spec.`,
+It exits with 0 on success, 1 after a rejection or a failure, and 2 for a fault in the flags or the spec.`,
 		Example: `  atoll lookup --table customers.csv --key customer_id orders.ndjson
   atoll run spec.json events.ndjson -o enriched.ndjson
   atoll serve spec.json`,

@@ -10,7 +10,7 @@ func runCommand() *cobra.Command {
 	var config shell.Config
 	cmd := &cobra.Command{
 		Use:   "run SPEC [INPUT...]",
-		Short: "Run a spec over files or standard input, or until its sources end",
+		Short: "Run a spec on files, a pipe or its own sources",
 		Example: `  atoll run spec.json events.ndjson -o enriched.ndjson
   tail -f events.ndjson | atoll run spec.json
   atoll run spec.json --split export.json.gz --rejects bad.ndjson`,
@@ -20,7 +20,7 @@ func runCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			config.Input.Files = args[1:]
+			config.SpecFile, config.Input.Files = args[0], args[1:]
 			return shell.Run(cmd.Context(), spec, config, opts...)
 		},
 	}

@@ -91,6 +91,7 @@ func TestExitStatusAndCause(t *testing.T) {
 		{"run s.json --max-message 2GiB", 2, "1GiB"},
 		{"run s.json e.ndjson --rejects e.ndjson", 2, "also the input"},
 		{"lookup --table t.csv --key k --rejects t.csv", 2, "also the input"},
+		{"run s.json e.ndjson --rejects s.json", 2, "is the spec"},
 		{"run gen.json e.ndjson", 2, "takes input"},
 		{"run s.json e.ndjson absent.ndjson", 1, "absent.ndjson"},
 		{"run s.json empty.csv", 1, "empty.csv:1: it is empty"},
@@ -143,7 +144,8 @@ func TestOutputFollowsItsExtension(t *testing.T) {
 func TestDoubtfulResultsAreAlwaysSaid(t *testing.T) {
 	dir := folder(t)
 	endsWith(t, testkit.Run(t, dir, `{"k":"A"}`, "run", "s.json"), 0, `no hit in 1 lookup, such as "A"`, "--ignore-case")
-	endsWith(t, testkit.Run(t, dir, `{"id":"a"}`, "run", "s.json"), 0, "no message has a key")
+	endsWith(t, testkit.Run(t, dir, `{"id":"a"}`, "run", "s.json"), 0, `no message has a key at "k"`)
+	endsWith(t, testkit.Run(t, dir, "k,n\na,1\n", "run", "s.json"), 1, "--input-format")
 	endsWith(t, testkit.Run(t, dir, `{"k":"a","v":2}`, "run", "s.json"), 0, `differed in "v" (1)`, "--on-conflict")
 	succeeds(t, testkit.Run(t, dir, `{"k":"a","v":1.0}`, "run", "s.json"), `{"k":"a","v":1.0}`+"\n")
 	endsWith(t, testkit.Run(t, dir, strings.Repeat("{\"k\":\"a\"}\n{\"k\":\"b\"}\n", 1000), "run", "s.json", "--stats"), 0,

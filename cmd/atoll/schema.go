@@ -3,12 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/atoll/atoll/actors"
 	"github.com/atoll/atoll/internal/reference"
 )
-
-// allTypes are the actor types that a spec can name in this program.
-func allTypes() []actors.Type { return append(actors.Builtin(), connectors()...) }
 
 func schemaCommand() *cobra.Command {
 	return &cobra.Command{

@@ -37,7 +37,7 @@ func serveCommand() *cobra.Command {
 	var s serving
 	cmd := &cobra.Command{
 		Use:   "serve [SPEC]",
-		Short: "Run a spec behind the HTTP API and the web page",
+		Short: "Serve a spec over HTTP, with metrics and a web page",
 		Long: `Serves the API, the metrics and the web page. What the spec's own sources emit goes to standard output.
 SIGHUP reloads the spec. SIGINT and SIGTERM finish what is in flight, for 30 s at most.
 

@@ -13,8 +13,8 @@ import (
 	"github.com/atoll/atoll/internal/rawjson"
 )
 
-// Hidden stands in for a secret.
-const Hidden = "***"
+// hidden stands in for a secret.
+const hidden = "***"
 
 // Set is the secrets that a system has met. The zero Set is empty.
 type Set struct {
@@ -66,7 +66,7 @@ func (s *Set) Text(text string) string {
 	s.mu.Unlock()
 	if text = replacer.Replace(text); strings.ContainsAny(text, "@=") {
 		for _, pattern := range credentials {
-			text = pattern.ReplaceAllString(text, "${1}"+Hidden+"${2}")
+			text = pattern.ReplaceAllString(text, "${1}"+hidden+"${2}")
 		}
 	}
 	return text
@@ -100,7 +100,7 @@ func (s *Set) appendSpec(dst, valid []byte, hide bool) []byte {
 	switch text := string(rawjson.Text(valid)); {
 	case rawjson.IsObject(valid) || rawjson.IsArray(valid):
 	case hide && !onlyNames.MatchString(text):
-		return rawjson.AppendString(dst, Hidden)
+		return rawjson.AppendString(dst, hidden)
 	case rawjson.IsString(valid):
 		return rawjson.AppendString(dst, s.Text(text))
 	default:

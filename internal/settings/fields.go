@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -41,21 +42,20 @@ func Fields(t reflect.Type) []Field {
 	return fields
 }
 
-// Unknown words the problem that name is not among known, and suggests the nearest.
+// Unknown words the problem that name is not among known, and suggests the nearest, or lists them from the nearest on.
 func Unknown(what, name string, known []string) string {
 	message := fmt.Sprintf("unknown %s %q", what, name)
 	if len(known) == 0 {
 		return message
 	}
-	known = slices.Sorted(slices.Values(known))
 	short := func(s string) string { return strings.ToLower(s[:min(len(s), 64)]) }
 	distance := func(to string) int { return levenshtein.ComputeDistance(short(name), short(to)) }
-	nearest := slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
-	if distance(nearest) <= max(2, len(name)/3) || len(known) == 1 {
-		return fmt.Sprintf("%s; did you mean %q?", message, nearest)
+	known = slices.SortedFunc(slices.Values(known), func(a, b string) int { return cmp.Or(distance(a)-distance(b), cmp.Compare(a, b)) })
+	if distance(known[0]) <= max(2, len(name)/3) || len(known) == 1 {
+		return fmt.Sprintf("%s; did you mean %q?", message, known[0])
 	}
 	if len(known) > 24 {
 		known = append(known[:24], "…")
 	}
-	return fmt.Sprintf("%s; the nearest is %q, of %s", message, nearest, strings.Join(known, ", "))
+	return message + "; use one of " + strings.Join(known, ", ")
 }

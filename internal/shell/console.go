@@ -17,11 +17,11 @@ type console struct {
 	file     *os.File
 	terminal bool
 
-	mu      sync.Mutex
-	barFrom time.Time // when to show a bar; zero for never
-	total   int64
-	done    int64
-	bar     *progressbar.ProgressBar
+	mu    sync.Mutex
+	start time.Time
+	shown bool
+	done  int64
+	bar   *progressbar.ProgressBar
 }
 
 func newConsole(file *os.File) *console {
@@ -31,7 +31,7 @@ func newConsole(file *os.File) *console {
 func (c *console) Write(p []byte) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.bar != nil {
+	if c.shown {
 		_ = c.bar.Clear()
 	}
 	return c.file.Write(p)
@@ -43,30 +43,30 @@ func (c *console) printf(format string, args ...any) { _, _ = fmt.Fprintf(c, for
 func (c *console) startProgress(total int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.total, c.barFrom = total, time.Now().Add(500*time.Millisecond)
+	if c.start = time.Now(); total != 0 {
+		c.bar = progressbar.NewOptions64(total, progressbar.OptionSetWriter(c.file), progressbar.OptionShowBytes(true),
+			progressbar.OptionShowCount(), progressbar.OptionThrottle(200*time.Millisecond), progressbar.OptionSetWidth(24),
+			progressbar.OptionSetSpinnerChangeInterval(0), progressbar.OptionClearOnFinish())
+		c.bar.StartWithoutRender()
+	}
 }
 
 func (c *console) advance(n int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.done += int64(n); c.barFrom.IsZero() || c.total == 0 || time.Now().Before(c.barFrom) {
-		return
+	if c.done += int64(n); c.bar != nil && time.Since(c.start) > 500*time.Millisecond {
+		_ = c.bar.Set64(c.done)
+		c.shown = true
 	}
-	if c.bar == nil {
-		c.bar = progressbar.NewOptions64(c.total, progressbar.OptionSetWriter(c.file), progressbar.OptionShowBytes(true),
-			progressbar.OptionShowCount(), progressbar.OptionThrottle(200*time.Millisecond), progressbar.OptionSetWidth(24),
-			progressbar.OptionSetSpinnerChangeInterval(0), progressbar.OptionClearOnFinish())
-	}
-	_ = c.bar.Set64(c.done)
 }
 
 func (c *console) endProgress() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.bar != nil {
+	if c.shown {
 		_ = c.bar.Clear()
 	}
-	c.bar, c.barFrom = nil, time.Time{}
+	c.bar, c.shown = nil, false
 }
 
 // logger shows warnings. What a system logs as an error either ends the run,

@@ -1,11 +1,13 @@
 package shell
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"sync/atomic"
 
 	"github.com/atoll/atoll/actors"
+	"github.com/atoll/atoll/internal/rawjson"
 )
 
 // Rejects reports rejected messages on standard error, and keeps them in a file if there is one.
@@ -14,6 +16,7 @@ type Rejects struct {
 	file    *os.File
 	durable bool
 	count   atomic.Int64
+	notJSON atomic.Int64
 }
 
 // Open starts the file at path, if that is not empty. With durable, a rejected message is the only copy once
@@ -40,6 +43,9 @@ func (r *Rejects) Add(rejected []actors.Rejection) error {
 			said = fmt.Appendf(said, "; the message was %q", rejected[i].Input)
 		}
 		said = append(said, '\n')
+		if _, ok := errors.AsType[*rawjson.SyntaxError](rejected[i].Err); ok && rejected[i].Actor == "" {
+			r.notJSON.Add(1)
+		}
 	}
 	if r.console != nil {
 		_, _ = r.console.Write(said)

@@ -38,14 +38,17 @@ func (r *run) report(whole bool, took time.Duration) {
 	if r.Stats && (whole || out > 0) {
 		r.console.printf("%s\n", Sprintf("%d in, %d out, %d rejected, in %s", in, out, r.rejects.Count(), took.Round(time.Millisecond)))
 	}
+	if r.rejects.notJSON.Load() == int64(in) && in > 1 {
+		r.console.printf("No line was JSON. If the input is CSV or plain text, say so with --input-format.\n")
+	}
 	for _, a := range all {
 		if a.Lookups != nil {
-			r.reportLookups(a.Name, a.Lookups)
+			r.reportLookups(a.Name, a.Key, a.Lookups)
 		}
 	}
 }
 
-func (r *run) reportLookups(name string, l *actors.LookupCounts) {
+func (r *run) reportLookups(name string, key []string, l *actors.LookupCounts) {
 	total := l.Hits + l.Misses + l.NoKey
 	if r.Stats && total > 0 {
 		rate := float64(l.Hits*1000/total) / 10 // rounded down, so that 100% means all
@@ -57,7 +60,7 @@ func (r *run) reportLookups(name string, l *actors.LookupCounts) {
 	switch {
 	case l.Hits > 0 || total == 0:
 	case l.Misses == 0:
-		r.console.printf("warning: %s had no hit: no message has a key at that path. Check key (--key), and --split if the input is one array.\n", name)
+		r.console.printf("warning: %s had no hit: no message has a key at %q. Check key (--key) and the input's shape.\n", name, strings.Join(key, ", "))
 	default:
 		r.console.printf("warning: %s had no hit in %s, such as %q. Check key and primaryKey (--key, --primary-key), match and ignoreCase (--match, --ignore-case).\n",
 			name, plural(total, "lookup", "lookups"), l.MissedKeys[0].Key)

@@ -17,11 +17,12 @@ import (
 	"github.com/atoll/atoll/system"
 )
 
-// DrainLimit is how long the messages in flight get to finish after an interrupt.
-const DrainLimit = 30 * time.Second
+// drainLimit is how long the messages in flight get to finish after an interrupt.
+const drainLimit = 30 * time.Second
 
 // Config is what the flags of a run say.
 type Config struct {
+	SpecFile     string // if the spec came from one
 	Input        Input
 	Output       string // a file; empty or "-" is standard output
 	OutputFormat string
@@ -82,10 +83,10 @@ func Run(interrupt context.Context, spec []byte, c Config, opts ...system.Option
 	return r.finish(err, interrupt.Err() != nil, time.Since(start))
 }
 
-// Drain returns a context that ends DrainLimit after interrupt does.
+// Drain returns a context that ends 30 seconds after interrupt does.
 func Drain(interrupt context.Context) (context.Context, context.CancelFunc) {
 	deadline, cancel := context.WithCancel(context.WithoutCancel(interrupt))
-	stop := context.AfterFunc(interrupt, func() { time.AfterFunc(DrainLimit, cancel) })
+	stop := context.AfterFunc(interrupt, func() { time.AfterFunc(drainLimit, cancel) })
 	return deadline, func() { stop(); cancel() }
 }
 
@@ -102,6 +103,11 @@ func (r *run) prepare() (input *system.Actor, err error) {
 		return nil, Usagef("no actor of the spec takes input, since its own sources feed it; leave out %s", r.Input.Files[0])
 	case acknowledges && (r.out.path != "" || r.out.csv):
 		return nil, Usagef("-o and CSV output appear only when a run is complete, and a consumer never is; end the spec in a log actor, or redirect standard output")
+	}
+	for _, written := range []string{r.out.path, r.Rejects} {
+		if written != "" && r.SpecFile != "" && samePath(written, r.SpecFile) {
+			return nil, Usagef("%s is the spec; name another file to write", written)
+		}
 	}
 	var inputs []os.FileInfo
 	if input != nil {

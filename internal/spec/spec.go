@@ -59,14 +59,14 @@ type Map struct {
 	OnDuplicate  string         `json:"onDuplicate" enum:"error,first,last" default:"error" doc:"What two different rows under one key lead to. Identical rows count as one."`
 	OnMissingKey string         `json:"onMissingKey" enum:"error,skip" default:"error" doc:"What a row leads to whose key is absent, null or empty."`
 	Definition   settings.Node  `json:"definition" kind:"list" doc:"For a static map, its rows."`
-	Pipeline     settings.Node  `json:"pipeline" kind:"text,list" doc:"For a dynamic map, the name of a pipeline, or a list of actors."`
+	Pipeline     settings.Node  `json:"pipeline" kind:"text,list" doc:"For a dynamic map, what fills it: a named pipeline, or actors given here."`
 	Parameters   settings.Node  `json:"parameters" kind:"object" doc:"Values for the pipeline's parameters."`
 	Expiration   time.Duration  `json:"expiration" default:"0" doc:"How long values stay valid after a load ends; 0 loads once."`
-	Refresh      string         `json:"refresh" enum:"wait,background" default:"wait" doc:"Whether the access that finds the values expired waits for new ones, or gets the old ones."`
+	Refresh      string         `json:"refresh" enum:"wait,background" default:"wait" doc:"Whether messages wait while expired values are replaced, or go on with the old ones."`
 	Watch        bool           `json:"watch" doc:"Load again when a file that the pipeline reads changes."`
 	Preload      bool           `json:"preload" doc:"Load at the start, not on first access."`
 	Timeout      time.Duration  `json:"timeout" default:"5m" doc:"The limit on one load; 0 is none."`
-	MaxStale     time.Duration  `json:"maxStale" doc:"After failed refreshes, fail lookups once the values are this old. Unset or 0, there is no limit."`
-	MinRows      *int           `json:"minRows" min:"0" doc:"A load with fewer rows fails. Unset, only a refresh that would empty the map does."`
-	MaxBytes     settings.Size  `json:"maxBytes" default:"4GiB" min:"1" doc:"A load stops and fails past this size."`
+	MaxStale     time.Duration  `json:"maxStale" doc:"The age up to which old values are served while refreshes fail. Unset or 0, there is no limit."`
+	MinRows      *int           `json:"minRows" min:"0" doc:"The fewest rows to accept from a load. Without it, a map that has rows refuses an empty refresh."`
+	MaxBytes     settings.Size  `json:"maxBytes" default:"4GiB" min:"1" doc:"The most memory that a table may take."`
 }

@@ -16,21 +16,13 @@ const (
 	Interval = 200 * time.Millisecond
 
 	quiet     = 500 * time.Millisecond // a file left alone this long has settled
-	patience  = 2 * time.Second        // the longest that a load waits for that
+	patience  = 2 * time.Second        // the longest that a refresh waits for that
 	abandoned = time.Minute            // a writer idle this long is taken to be done
+	paused    = 10 * time.Second       // the same, where there is no older table to go on with
 )
 
-// Stamps is the state of some files at one moment.
+// Stamps is the state of some files at one moment. What is absent or is no regular file has a nil state.
 type Stamps map[string]os.FileInfo
-
-// Stamp notes the state of files. What is absent or is no regular file has a nil state.
-func Stamp(paths []string) Stamps {
-	stamps := Stamps{}
-	for _, path := range paths {
-		stamps[path] = stat(path)
-	}
-	return stamps
-}
 
 func stat(path string) os.FileInfo {
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
@@ -83,7 +75,7 @@ func settle(ctx context.Context, path string, careful bool) (os.FileInfo, error)
 		idle, open := max(time.Since(changedAt(info)), time.Since(seen)), hasWriter(path)
 		late := time.Since(start) >= patience
 		switch {
-		case idle >= abandoned, !open && (idle >= quiet || !careful || swapped), !careful && idle >= patience:
+		case idle >= abandoned, !open && (idle >= quiet || !careful || swapped), !careful && idle >= paused:
 			return info, nil
 		case late && careful:
 			return info, fmt.Errorf("%s is still being written", path)

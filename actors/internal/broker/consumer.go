@@ -5,7 +5,6 @@ import (
 	"errors"
 	"log/slog"
 	"sync/atomic"
-	"time"
 
 	"github.com/atoll/atoll/actors"
 	"github.com/atoll/atoll/actors/batch"
@@ -15,8 +14,6 @@ const (
 	// BatchRecords and batchBytes bound a batch. It is larger than a file's, since each costs a round trip at the sink.
 	BatchRecords = 4096
 	batchBytes   = 6 * batch.Size
-
-	maxPause = 5 * time.Second
 )
 
 // Consumer describes a source that reads records of type R.
@@ -77,7 +74,7 @@ func (f *Feed[R]) run(ctx context.Context) error {
 			return err
 		}
 		f.Connected(err)
-		if err := actors.Sleep(ctx, min(actors.Backoff(int(f.failures.Add(1))), maxPause)); err != nil {
+		if err := actors.Sleep(ctx, actors.Backoff(int(f.failures.Add(1)))); err != nil {
 			return err
 		}
 	}
