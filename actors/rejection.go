@@ -1,11 +1,15 @@
 package actors
 
 import (
+	"context"
 	"encoding/base64"
 	"fmt"
+	"log/slog"
+	"time"
 	"unicode/utf8"
 
 	"github.com/atoll/atoll/internal/rawjson"
+	"github.com/atoll/atoll/internal/secret"
 	"github.com/atoll/atoll/lookup"
 )
 
@@ -35,6 +39,17 @@ func (r *Rejection) Error() string {
 }
 
 func (r *Rejection) Unwrap() error { return r.Err }
+
+// Log writes the rejection as a warning with the whole input, as the last resort for keeping
+// it. So it is written at any log level, the input is not altered, and a failure is returned.
+func (r *Rejection) Log(ctx context.Context, to *slog.Logger, message string) error {
+	record := slog.NewRecord(time.Now(), slog.LevelWarn, message, 0)
+	record.Add("source", r.Source, "line", r.Line, "error", r.Cause(), "input", secret.Verbatim(r.Input))
+	if !utf8.Valid(r.Input) {
+		record.Add("inputBase64", secret.Verbatim(base64.StdEncoding.EncodeToString(r.Input)))
+	}
+	return to.Handler().Handle(ctx, record)
+}
 
 // AppendJSON appends the rejection as an object with source, line, error and input.
 // Input that is not UTF-8 is also given exactly, as inputBase64.

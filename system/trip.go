@@ -271,7 +271,9 @@ func (t *trip) setAside(d actors.Delivery) error {
 			return t.to.Reject(rejected)
 		}
 		for _, r := range rejected {
-			t.sys.logger.Warn("message rejected", "source", r.Source, "line", r.Line, "error", r.Cause(), "input", string(r.Input))
+			if err := r.Log(t.ctx, t.sys.logger, "message rejected"); err != nil {
+				return err
+			}
 		}
 		return nil
 	})

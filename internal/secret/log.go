@@ -8,6 +8,9 @@ import (
 // Logger returns a logger that writes to l, without the set's secrets.
 func (s *Set) Logger(l *slog.Logger) *slog.Logger { return slog.New(handler{l.Handler(), s}) }
 
+// Verbatim is a value that a logger must not alter, because the log has the only copy.
+type Verbatim string
+
 type handler struct {
 	slog.Handler
 	secrets *Set
@@ -23,6 +26,9 @@ func (h handler) Handle(ctx context.Context, r slog.Record) error {
 }
 
 func (h handler) attr(a slog.Attr) slog.Attr {
+	if data, ok := a.Value.Any().(Verbatim); ok {
+		return slog.String(a.Key, string(data))
+	}
 	if v := a.Value.Resolve(); v.Kind() == slog.KindString || v.Kind() == slog.KindAny {
 		return slog.String(a.Key, h.secrets.Text(v.String()))
 	}
