@@ -116,22 +116,15 @@ func (a *Actor) AskBatch(ctx context.Context, b *batch.Batch, to Output) error {
 		return err
 	}
 	defer heads[0].graph.gate.leave()
-	c := calls.Get().(*call)
-	c.course = course{sys: a.sys, ctx: ctx, to: to}
-	c.trip.course = &c.course
-	err = c.trip.run(heads, actors.Delivery{Batch: b})
-	*c = call{}
-	calls.Put(c)
+	t := trips.Get().(*trip)
+	t.course = course{sys: a.sys, ctx: ctx, to: to}
+	err = t.run(heads, actors.Delivery{Batch: b})
+	*t = trip{}
+	trips.Put(t)
 	return a.sys.hide(err)
 }
 
-// call is an origin of one batch.
-type call struct {
-	course course
-	trip   trip
-}
-
-var calls = sync.Pool{New: func() any { return new(call) }}
+var trips = sync.Pool{New: func() any { return new(trip) }}
 
 // Feed runs a source into the actor, on all cores and in order, until it ends and
 // its messages have gone through. If ctx ends first, they are given up.

@@ -52,7 +52,7 @@ func (c *compiler) document() (d spec.Document) {
 // generation compiles the system's own spec.
 func (c *compiler) generation() (*generation, error) {
 	d := c.document()
-	gen := &generation{name: d.Name, maps: c.maps, sourcesDone: make(chan struct{}), retired: make(chan struct{})}
+	gen := &generation{name: d.Name, maps: c.maps, retired: make(chan struct{})}
 	for _, n := range d.Pipelines {
 		c.declarePipeline(n)
 	}

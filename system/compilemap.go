@@ -87,7 +87,7 @@ func (c *compiler) namedMap(at settings.Node) *namedMap {
 	}
 	refuse := func(fields ...string) {
 		for _, field := range fields {
-			if value := at.Field(field); !rawjson.IsNull(value.Raw) && !slices.Contains([]string{"0", "false"}, value.Text()) {
+			if value := at.Field(field); !rawjson.IsNull(value.Raw) && !slices.Contains([]string{"false", "wait", "{}"}, value.Text()) && !isZero(value) {
 				value.Failf("%q has no meaning for a %s map", field, m.SourceType)
 			}
 		}
@@ -111,6 +111,11 @@ func (c *compiler) namedMap(at settings.Node) *namedMap {
 	}
 	c.maps[m.Name] = m
 	return m
+}
+
+func isZero(duration settings.Node) bool {
+	d, ok := settings.ParseDuration(duration.Text())
+	return ok && d == 0
 }
 
 func (c *compiler) staticRows(m *namedMap) {

@@ -23,6 +23,9 @@ func (g *gate) enter() bool {
 	}
 }
 
+// stay takes a second place for one who is inside, even if the gate has closed since.
+func (g *gate) stay() { g.state.Add(1) }
+
 func (g *gate) leave() {
 	if g.state.Add(-1) == shut {
 		close(g.empty)

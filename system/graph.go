@@ -21,14 +21,14 @@ type graph struct {
 	heads   []*node // where input goes
 	sources []*node
 	gate    gate
+	run     sourceRun
 
 	// stopping ends when the sources are to stop; running, when work in flight is to be given up.
 	stopping, running context.Context
 	stop, abort       context.CancelCauseFunc
 
-	spawned  bool
-	charged  int           // the bytes of a restricted spec
-	finished chan struct{} // closed once a spawned graph's sources have ended
+	spawned bool
+	charged int // the bytes of a restricted spec
 }
 
 // node is one actor of a spec. Its workers are protoactor actors, each with a mailbox and scratch space of its own.
@@ -46,6 +46,9 @@ type node struct {
 	maps    []*actors.Map
 	workers []*worker
 	idle    chan *worker
+
+	ended     chan struct{} // of a source that was launched
+	completed bool          // it ran to its end; read once ended is closed
 }
 
 type worker struct {
@@ -82,6 +85,7 @@ func (n *node) work(task actors.Task) actors.Outcome {
 func (s *System) start(g *graph, maps map[string]*namedMap) {
 	g.running, g.abort = context.WithCancelCause(s.running)
 	g.stopping, g.stop = context.WithCancelCause(g.running)
+	g.run.ended, g.run.failed = make(chan struct{}), make(chan struct{})
 	for _, n := range g.nodes {
 		if n.stats == nil {
 			n.stats = new(stats)
@@ -138,6 +142,12 @@ func (g *graph) close() error {
 		}
 	}
 	return errors.Join(failures...)
+}
+
+// finish closes g once its sources, which have been told to stop, have ended.
+func (g *graph) finish() error {
+	<-g.run.ended
+	return g.close()
 }
 
 // firstKey names the key fields of the first lookup at or after nodes.

@@ -72,12 +72,8 @@ func preload(ctx context.Context, maps []*namedMap) error {
 // Ready says why the system should get no traffic, if so: a map with preload has no values to serve, or a source has failed.
 func (s *System) Ready() error {
 	gen := s.state.Load().generation
-	select {
-	case <-gen.sourcesDone:
-		if gen.sourcesErr != nil {
-			return gen.sourcesErr
-		}
-	default:
+	if err := gen.graph.run.failure(); err != nil {
+		return err
 	}
 	for _, m := range gen.order {
 		if state := m.actor.Status().State; m.Preload && state != actors.Ready && state != actors.Stale {

@@ -13,13 +13,13 @@ import (
 type Option func(*options)
 
 type options struct {
-	file       string
-	logger     *slog.Logger
-	registry   prometheus.Registerer
-	types      []actors.Type
-	output     Output
-	maxMessage int
-	noSinks    bool
+	file             string
+	logger           *slog.Logger
+	registry         prometheus.Registerer
+	types            []actors.Type
+	output           Output
+	maxMessage       int
+	noSinks, patient bool
 }
 
 // Output receives what comes out of a graph. Its functions are called one at a
@@ -50,6 +50,10 @@ func WithOutput(out Output) Option { return func(o *options) { o.output = out } 
 
 // WithMaxMessage sets the limit on the bytes of one message, which is otherwise 64 MiB. It can be at most 1 GiB.
 func WithMaxMessage(bytes int) Option { return func(o *options) { o.maxMessage = bytes } }
+
+// WithPatience suits a system that is to stay up: finite sources too wait out an
+// unavailable map or sink, and an endless source that fails is started again.
+func WithPatience() Option { return func(o *options) { o.patient = true } }
 
 // WithoutSinks makes every sink pass its messages on and deliver nothing, for a dry run.
 func WithoutSinks() Option { return func(o *options) { o.noSinks = true } }

@@ -63,10 +63,13 @@ func (s *System) switchTo(gen *generation) error {
 	gen.before = old.retired
 	s.publish(gen, st.spawned)
 	old.graph.stop(errors.New("the spec was reloaded"))
+	if s.stopped {
+		gen.graph.stop(ErrClosed)
+	}
 	if s.started {
-		s.launch(gen, old)
+		s.launch(gen.graph, st.nodes)
 	} else {
-		close(old.sourcesDone)
+		close(old.graph.run.ended)
 	}
 	go s.retire(old, gen)
 	return nil
@@ -77,8 +80,7 @@ func (s *System) retire(gen, next *generation) {
 	if next != nil {
 		defer time.AfterFunc(drainLimit, func() { gen.graph.abort(errors.New("the spec was reloaded")) }).Stop()
 	}
-	<-gen.sourcesDone
-	s.noteFailure(gen.graph.close())
+	s.noteFailure(gen.graph.finish())
 	if gen.before != nil {
 		<-gen.before // its messages may still be reading a map that it handed on
 	}

@@ -1,94 +1,142 @@
 package system
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/atoll/atoll/actors"
+	"github.com/atoll/atoll/internal/rawjson"
 )
 
-// runSources runs the finite sources of g in order, and the endless ones beside them, until they end or g stops. A failure stops them all.
-func (s *System) runSources(g *graph) error {
-	group, ctx := errgroup.WithContext(g.stopping)
-	run := func(n *node) error {
+// sourceRun is the running of one graph's sources.
+type sourceRun struct {
+	ended  chan struct{} // closed once they all have
+	failed chan struct{} // closed once one has, and err says why
+	err    error
+	once   sync.Once
+}
+
+func (r *sourceRun) failure() error {
+	select {
+	case <-r.failed:
+		return r.err
+	default:
+		return nil
+	}
+}
+
+// launch runs the finite sources of g in order, and the endless ones beside them, until they end or g
+// stops. Each takes over from the source of its name among earlier, so a stuck one holds up no other.
+func (s *System) launch(g *graph, earlier map[string]*node) {
+	run := func(n *node) {
+		defer close(n.ended)
+		if n.takeOver(earlier[n.name]); n.completed || g.stopping.Err() != nil || !n.Endless && g.run.failure() != nil {
+			return
+		}
+		if err := s.secrets.Error(s.keepRunning(n)); err != nil {
+			s.logger.Error("a source has failed", "actor", n.name, "error", err)
+			g.run.once.Do(func() {
+				g.run.err = err
+				close(g.run.failed)
+			})
+		}
+	}
+	var running sync.WaitGroup
+	for _, n := range g.sources {
+		if n.ended = make(chan struct{}); n.Endless {
+			running.Go(func() { run(n) })
+		}
+	}
+	go func() {
+		for _, n := range g.sources {
+			if !n.Endless {
+				run(n)
+			}
+		}
+		running.Wait()
+		close(g.run.ended)
+	}()
+}
+
+// takeOver waits until an earlier source has ended or has been given up on. If that was the same and ran to its end, n need not run.
+func (n *node) takeOver(earlier *node) {
+	if earlier == nil || earlier.ended == nil {
+		return
+	}
+	select {
+	case <-earlier.ended:
+	case <-earlier.graph.running.Done():
+	}
+	select {
+	case <-earlier.ended:
+		n.completed = earlier.completed && bytes.Equal(rawjson.AppendCompact(nil, n.at.Raw), rawjson.AppendCompact(nil, earlier.at.Raw))
+	default:
+	}
+}
+
+// keepRunning runs a source once or, if it is endless and the system patient, again after each failure.
+func (s *System) keepRunning(n *node) error {
+	g := n.graph
+	for failures := 1; ; failures++ {
 		c := course{sys: s, ctx: g.running, to: s.output}
-		if n.Endless {
-			c.patience = ctx
+		if n.Endless || s.patient {
+			c.patience = g.stopping
 		}
 		stream := newStream(c, into(n), firstKey(n.next))
 		stream.source = n
-		switch err := stream.pour(ctx, n.Source); {
+		switch err := stream.pour(g.stopping, n.Source); {
 		case errors.Is(err, errGaveUp):
 			s.logger.Warn("stopped with messages that were not acknowledged", "actor", n.name, "error", err)
-		case err != nil && (ctx.Err() == nil || stream.healthy.Err() != nil):
-			return s.secrets.Error(blame(n, stream, err))
-		}
-		return nil
-	}
-	group.Go(func() error {
-		for _, n := range g.sources {
-			if !n.Endless && ctx.Err() == nil {
-				if err := run(n); err != nil {
-					return err
-				}
+			return nil
+		case err == nil || g.stopping.Err() != nil && stream.healthy.Err() == nil:
+			n.completed = g.stopping.Err() == nil
+			return nil
+		case n.Endless && s.patient:
+			if stream.Connected(err); actors.Sleep(g.stopping, actors.Backoff(failures)) != nil {
+				return nil
 			}
-		}
-		return nil
-	})
-	for _, n := range g.sources {
-		if n.Endless {
-			group.Go(func() error { return run(n) })
+		case stream.healthy.Err() != nil: // a failure from further on names its cause already
+			return err
+		default:
+			return fmt.Errorf("%s: %w", n.name, err)
 		}
 	}
-	return group.Wait()
 }
 
-// blame names the source in an error of its own. One from further on names its cause already.
-func blame(source *node, s *stream, err error) error {
-	if s.healthy.Err() != nil {
-		return err
-	}
-	return fmt.Errorf("%s: %w", source.name, err)
-}
-
-// Start runs the sources of the spec in the background. After a reload, those of the new spec take over.
+// Start runs the sources of the spec in the background. After a reload, those of the new spec
+// take over, except one that is unchanged and has run to its end.
 func (s *System) Start() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.started && !s.closed {
 		s.started = true
-		s.launch(s.state.Load().generation, nil)
+		s.launch(s.state.Load().graph, nil)
 	}
 }
 
-// launch runs the sources of gen, once those of the generation before it have ended.
-func (s *System) launch(gen, before *generation) {
-	go func() {
-		if before != nil {
-			<-before.sourcesDone
-		}
-		if gen.graph.stopping.Err() == nil {
-			gen.sourcesErr = s.runSources(gen.graph)
-		}
-		if gen.sourcesErr != nil {
-			s.logger.Error("the sources have stopped", "error", gen.sourcesErr)
-		}
-		close(gen.sourcesDone)
-	}()
+// Stop stops the sources of the spec for good. Their messages in flight finish, and the actors take others as before.
+func (s *System) Stop() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stopped = true
+	s.state.Load().graph.stop(ErrClosed)
 }
 
-// Wait waits, after Start, until the sources have ended and their messages have gone through. It returns the first failure.
+// Wait waits, after Start, until the sources have ended and their messages have gone through, or until one fails.
 func (s *System) Wait(ctx context.Context) error {
 	for {
-		gen := s.state.Load().generation
+		g := s.state.Load().graph
 		select {
-		case <-gen.sourcesDone:
+		case <-g.run.ended:
+		case <-g.run.failed:
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
-		if gen == s.state.Load().generation {
-			return gen.sourcesErr
+		if g == s.state.Load().graph {
+			return g.run.failure()
 		}
 	}
 }

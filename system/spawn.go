@@ -2,7 +2,6 @@ package system
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 )
@@ -45,16 +44,11 @@ func (s *System) spawn(spec []byte, restricted bool) (*Actor, error) {
 	if err != nil {
 		return nil, err
 	}
-	if g.spawned, g.finished = true, make(chan struct{}); restricted {
+	if g.spawned = true; restricted {
 		g.charged = len(spec)
 	}
 	s.publish(st.generation, append(slices.Clone(st.spawned), g))
-	go func() {
-		defer close(g.finished)
-		if err := s.runSources(g); err != nil {
-			s.logger.Error("the sources of a spawned graph have stopped", "error", err)
-		}
-	}()
+	s.launch(g, nil)
 	return &Actor{sys: s, name: g.nodes[0].name, graph: g.names()}, nil
 }
 
@@ -89,9 +83,8 @@ func (s *System) Remove(ctx context.Context, name string) error {
 	if !g.spawned {
 		return fmt.Errorf("%w: %q belongs to the system's own spec; change that and reload", ErrForbidden, name)
 	}
-	told := s.finishTelling(func(name string) bool { return slices.Contains(g.names(), name) })
 	closed := make(chan error, 1)
-	if err := s.withdraw(g, func() { closed <- errors.Join(told, g.closeSpawned()) }); err != nil {
+	if err := s.withdraw(g, func() { closed <- g.finish() }); err != nil {
 		return err
 	}
 	select {
@@ -116,9 +109,4 @@ func (s *System) withdraw(g *graph, drain func()) error {
 	g.stop(ErrNotFound)
 	s.leaving.Go(drain)
 	return nil
-}
-
-func (g *graph) closeSpawned() error {
-	<-g.finished
-	return g.close()
 }

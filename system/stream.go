@@ -2,6 +2,7 @@ package system
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"sync/atomic"
@@ -28,6 +29,8 @@ func into(heads ...*node) route {
 // stream is the entrance for one origin's batches. It starts a trip for each, and bounds the work in flight.
 type stream struct {
 	course
+	// startOver, if set, makes batches wait out outages for as long as their graph runs, and then enter anew by this route.
+	startOver  route
 	route      route
 	reading    actors.Reading
 	source     *node                  // if the origin is an actor
@@ -60,11 +63,10 @@ func (s *stream) Send(ctx context.Context, d actors.Delivery) error {
 		d.Batch.Release()
 		return err
 	}
-	t, mine := &trip{course: &s.course, before: s.last}, &turn{ended: make(chan struct{})}
+	before, mine := s.last, &turn{ended: make(chan struct{})}
 	s.last = mine
 	go func() {
-		mine.err = actors.Protect(func() error { return t.run(heads, d) })
-		_ = t.awaitTurn() // only a panic leaves that undone
+		heads, mine.err = s.carry(heads, d, before)
 		if mine.err != nil {
 			s.fail(mine.err)
 		}
@@ -78,6 +80,28 @@ func (s *stream) Send(ctx context.Context, d actors.Delivery) error {
 	}()
 	runtime.Gosched() // the trip runs next, on this core, whose cache has the batch; the source goes on wherever a core is free
 	return nil
+}
+
+// carry takes a batch on its trip, and returns once the trip before has ended too. It also returns where the batch entered in the end.
+func (s *stream) carry(heads []*node, d actors.Delivery, before *turn) ([]*node, error) {
+	for {
+		t, g := &trip{course: s.course, before: before}, heads[0].graph
+		if s.startOver != nil {
+			t.patience = g.stopping
+		}
+		err := actors.Protect(func() error { return t.run(heads, d) })
+		if t.awaitTurn() != nil || s.startOver == nil || !errors.Is(err, errGaveUp) {
+			return heads, err
+		}
+		next, gone := s.startOver()
+		if gone != nil {
+			return heads, err
+		}
+		g.gate.leave()
+		if heads = next; next[0].graph == g {
+			return heads, err
+		}
+	}
 }
 
 func (s *stream) admit(ctx context.Context, cost int64) (heads []*node, err error) {

@@ -23,12 +23,12 @@ import (
 
 // System is a running spec, and the actors spawned beside it.
 type System struct {
-	file       string
-	logger     *slog.Logger
-	types      map[string]actors.Type
-	output     Output
-	maxMessage int
-	noSinks    bool
+	file             string
+	logger           *slog.Logger
+	types            map[string]actors.Type
+	output           Output
+	maxMessage       int
+	noSinks, patient bool
 
 	host     *mailbox.Host
 	secrets  secret.Set
@@ -37,15 +37,15 @@ type System struct {
 	running  context.Context // ends when Close gives up waiting
 	abort    context.CancelCauseFunc
 
-	state     atomic.Pointer[state]
-	reloading sync.Mutex
-	mu        sync.Mutex // held to change state, and for what follows
-	started   bool
-	closed    bool
-	tellers   map[string]*teller
-	leaving   sync.WaitGroup // graphs that are draining
-	failures  []error        // met while they did
-	finished  chan struct{}
+	state            atomic.Pointer[state]
+	reloading        sync.Mutex
+	mu               sync.Mutex // held to change state, and for what follows
+	started, stopped bool
+	closed           bool
+	tellers          map[string]*teller
+	leaving          sync.WaitGroup // graphs that are draining
+	failures         []error        // what Close is to report
+	finished         chan struct{}
 }
 
 // state is the maps and actors that run now. It never changes: a change replaces it.
@@ -62,10 +62,8 @@ type generation struct {
 	maps  map[string]*namedMap
 	order []*namedMap
 
-	sourcesDone chan struct{}
-	sourcesErr  error
-	before      <-chan struct{} // closed once the generation before has retired
-	retired     chan struct{}
+	before  <-chan struct{} // closed once the generation before has retired
+	retired chan struct{}
 }
 
 var quiet = slog.New(slog.DiscardHandler)
@@ -111,7 +109,7 @@ func configure(opts []Option) (*System, prometheus.Registerer, error) {
 	if o.maxMessage < 1 || o.maxMessage > 1<<30 {
 		return nil, nil, fmt.Errorf("the limit on a message must be between 1 byte and 1 GiB, not %d bytes", o.maxMessage)
 	}
-	s := &System{file: o.file, maxMessage: o.maxMessage, noSinks: o.noSinks, output: o.output.oneAtATime(),
+	s := &System{file: o.file, maxMessage: o.maxMessage, noSinks: o.noSinks, patient: o.patient, output: o.output.oneAtATime(),
 		types: map[string]actors.Type{}, tellers: map[string]*teller{}, finished: make(chan struct{})}
 	s.logger = s.secrets.Logger(o.logger)
 	for _, t := range o.types {
@@ -162,6 +160,7 @@ func (s *System) publish(gen *generation, spawned []*graph) {
 	for name := range old.nodes {
 		if next.nodes[name] == nil {
 			s.metrics.forget(name)
+			delete(s.tellers, name)
 		}
 	}
 }
@@ -198,13 +197,12 @@ func (s *System) shutDown() {
 	for _, g := range st.graphs() {
 		g.stop(ErrClosed)
 	}
-	s.noteFailure(s.finishTelling(func(string) bool { return true }))
 	for _, g := range st.spawned {
-		s.noteFailure(g.closeSpawned())
+		s.noteFailure(g.finish())
 	}
 	s.leaving.Wait() // removed graphs may still be reading the maps
 	if !s.started {
-		close(st.sourcesDone)
+		close(st.graph.run.ended)
 	}
 	s.retire(st.generation, nil)
 	s.abort(ErrClosed)
@@ -212,13 +210,12 @@ func (s *System) shutDown() {
 	close(s.finished)
 }
 
+// noteFailure logs a failure that no caller hears of, and keeps the first few for Close.
 func (s *System) noteFailure(err error) {
 	if err != nil {
-		s.logger.Error("an actor did not close cleanly", "error", err)
+		s.logger.Error("work failed in the background", "error", err)
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if s.closed {
-			s.failures = append(s.failures, err)
-		}
+		s.failures = append(s.failures[:min(len(s.failures), 9)], err)
 	}
 }

@@ -1,9 +1,8 @@
 package system
 
 import (
-	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"sync"
 
 	"github.com/atoll/atoll/actors"
@@ -12,29 +11,35 @@ import (
 
 // teller gathers the messages told to one actor into batches of whatever is waiting.
 type teller struct {
-	stream *stream
-	giveUp context.CancelFunc // on an unavailable map or sink
+	stream  *stream
+	sending []*node // where the batch that is being sent enters
+	failed  sync.Once
 
 	mu      sync.Mutex
 	waiting *batch.Batch
-	taken   chan struct{} // closed when the waiting batch has been taken
+	heads   []*node       // where that enters; it has a place in their graph, so no drain can pass it by
+	taken   chan struct{} // closed when it has been taken
 	pumping bool
-	pumps   sync.WaitGroup
-	lost    error // why a batch could not be sent
-	ended   error
 }
 
 // Tell sends one message in at the actor, and does not wait for the result, which goes to
-// the system's Output, in order. It waits only while too much is in flight. Told messages
-// wait out an unavailable map or sink. Once one has failed, Tell and Close say why.
+// the system's Output, in order. It waits only while too much is in flight.
+//
+// Told messages wait out an unavailable map or sink, and after a reload start over in the
+// new graph. If some fail all the same, that is logged, and the next Tell and Close say why.
 func (a *Actor) Tell(ctx context.Context, message []byte) error {
+	heads, err := a.enter()
+	if err != nil {
+		return err
+	}
+	defer heads[0].graph.gate.leave()
 	t, err := a.teller()
 	if err != nil {
 		return err
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for t.waiting != nil && t.waiting.Full() && ctx.Err() == nil {
+	for t.waiting != nil && (t.waiting.Full() || t.heads[0] != heads[0]) && ctx.Err() == nil {
 		taken := t.taken
 		t.mu.Unlock()
 		select {
@@ -43,35 +48,37 @@ func (a *Actor) Tell(ctx context.Context, message []byte) error {
 		}
 		t.mu.Lock()
 	}
-	if err := cmp.Or(t.ended, t.lost, context.Cause(t.stream.healthy), context.Cause(ctx)); err != nil {
-		return a.sys.hide(err)
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
 	if t.waiting == nil {
-		t.waiting, t.taken = batch.New(), make(chan struct{})
+		t.waiting, t.heads, t.taken = batch.New(), heads, make(chan struct{})
+		heads[0].graph.gate.stay()
 	}
 	if t.waiting.Add(message); !t.pumping {
 		t.pumping = true
-		t.pumps.Go(t.pump)
+		go t.pump()
 	}
 	return nil
 }
 
+// teller returns the actor's teller. One that has failed says why, and gives way to a new one.
 func (a *Actor) teller() (*teller, error) {
 	s := a.sys
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.closed {
-		return nil, ErrClosed
-	}
-	if _, err := a.heads(s.state.Load()); err != nil {
-		return nil, err
-	}
 	t := s.tellers[a.name]
 	if t == nil {
 		t = new(teller)
-		c := course{sys: s, ctx: s.running, to: s.output}
-		c.patience, t.giveUp = context.WithCancel(s.running)
-		t.stream, s.tellers[a.name] = newStream(c, a.enter, nil), t
+		t.stream = newStream(course{sys: s, ctx: s.running, to: s.output}, func() ([]*node, error) {
+			t.sending[0].graph.gate.stay()
+			return t.sending, nil
+		}, nil)
+		t.stream.startOver, s.tellers[a.name] = a.enter, t
+	}
+	if err := context.Cause(t.stream.healthy); err != nil {
+		delete(s.tellers, a.name)
+		return nil, s.hide(err)
 	}
 	return t, nil
 }
@@ -81,35 +88,18 @@ func (t *teller) pump() {
 	defer t.mu.Unlock()
 	for t.waiting != nil {
 		b := t.waiting
-		t.waiting = nil
+		t.waiting, t.sending = nil, t.heads
 		close(t.taken)
 		t.mu.Unlock()
-		err := t.stream.Send(t.stream.ctx, actors.Delivery{Batch: b})
+		t.note(t.stream.Send(t.stream.ctx, actors.Delivery{Batch: b, Done: t.note}))
+		t.sending[0].graph.gate.leave()
 		t.mu.Lock()
-		t.lost = cmp.Or(t.lost, err)
 	}
-	t.pumping = false
+	t.sending, t.heads, t.pumping = nil, nil, false
 }
 
-// finishTelling lets the messages told to some actors go through, without waiting out any more outages, and says if any did not.
-func (s *System) finishTelling(of func(name string) bool) error {
-	var ending []*teller
-	s.mu.Lock()
-	for name, t := range s.tellers {
-		if of(name) {
-			ending = append(ending, t)
-			delete(s.tellers, name)
-		}
+func (t *teller) note(err error) {
+	if err != nil {
+		t.failed.Do(func() { t.stream.sys.noteFailure(fmt.Errorf("told messages were lost: %w", err)) })
 	}
-	s.mu.Unlock()
-	var failures []error
-	for _, t := range ending {
-		t.mu.Lock()
-		t.ended = ErrClosed
-		t.mu.Unlock()
-		t.giveUp()
-		t.pumps.Wait()
-		failures = append(failures, cmp.Or(t.stream.Flush(), t.lost))
-	}
-	return errors.Join(failures...)
 }

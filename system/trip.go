@@ -25,7 +25,7 @@ type course struct {
 // trip carries one batch through a graph, depth first, on one goroutine. The trips of an origin run
 // side by side until each first needs its turn: at a sink, a serial actor or the output. So order is kept.
 type trip struct {
-	*course
+	course
 	before *turn // of the trip before this one, until that has ended
 
 	seen     []snapshot

@@ -114,6 +114,7 @@ func (s *serving) run(interrupt context.Context) (err error) {
 		}
 	}()
 	sys.Start()
+	context.AfterFunc(interrupt, sys.Stop) // they drain beside the requests, not after them
 	return server.Serve(interrupt, deadline, listener)
 }
 
@@ -143,7 +144,7 @@ func (s *serving) newSystem(ctx context.Context, registry prometheus.Registerer,
 		out.Reject = rejects.Add
 	}
 	return system.New(ctx, spec, system.WithFile(s.spec), system.WithTypes(connectors()...), system.WithOutput(out),
-		system.WithLogger(logger), system.WithRegistry(registry), system.WithMaxMessage(s.maxMessage))
+		system.WithPatience(), system.WithLogger(logger), system.WithRegistry(registry), system.WithMaxMessage(s.maxMessage))
 }
 
 func (s *serving) address(guarded bool) (*net.TCPAddr, error) {

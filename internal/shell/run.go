@@ -85,9 +85,10 @@ func Run(interrupt context.Context, spec []byte, c Config, opts ...system.Option
 
 // Drain returns a context that ends 30 seconds after interrupt does.
 func Drain(interrupt context.Context) (context.Context, context.CancelFunc) {
-	deadline, cancel := context.WithCancel(context.WithoutCancel(interrupt))
-	stop := context.AfterFunc(interrupt, func() { time.AfterFunc(drainLimit, cancel) })
-	return deadline, func() { stop(); cancel() }
+	deadline, cancel := context.WithCancelCause(context.WithoutCancel(interrupt))
+	late := fmt.Errorf("messages were still waiting for a map or a sink %s after the signal; a broker keeps those that were not acknowledged", drainLimit)
+	stop := context.AfterFunc(interrupt, func() { time.AfterFunc(drainLimit, func() { cancel(late) }) })
+	return deadline, func() { stop(); cancel(nil) }
 }
 
 // prepare checks the files against the spec, and opens those that are written.
@@ -142,6 +143,7 @@ func (r *run) process(interrupt, deadline context.Context, input *system.Actor) 
 		}
 	}
 	r.sys.Start()
+	defer context.AfterFunc(interrupt, r.sys.Stop)()
 	failed, fail := context.WithCancelCause(interrupt)
 	defer fail(nil)
 	sources := make(chan error, 1)
@@ -166,13 +168,7 @@ func (r *run) process(interrupt, deadline context.Context, input *system.Actor) 
 			return err
 		}
 	}
-	select {
-	case err := <-sources:
-		return err
-	case <-interrupt.Done():
-		_ = r.sys.Close(deadline) // stops the sources; Run reports the result
-		return <-sources
-	}
+	return <-sources
 }
 
 func (r *run) saw(b *batch.Batch, dialect rows.Dialect) {
