@@ -51,7 +51,7 @@ type Actor struct {
 	Source Source
 	// Endless marks a source that runs until it is stopped. Its messages wait out an unavailable map or sink.
 	Endless bool
-	// Files are the files that a source reads, so that a map can watch them.
+	// Files are the files that a source reads, which a map can watch, or that a sink writes.
 	Files []string
 
 	// Sink delivers all of job.In, and returns once that is confirmed. It rejects a
@@ -63,6 +63,7 @@ type Actor struct {
 	Close func() error
 
 	keyColumns []string
+	sets       func(field string) bool     // whether the actor sets a top-level field, whatever the message had
 	plan       func([]*lookup.Table) *plan // if the actor knows which names of a message it touches
 	trusted    bool                        // emits valid JSON by construction
 }

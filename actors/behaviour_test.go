@@ -130,6 +130,7 @@ func TestFrames(t *testing.T) {
 	check(t, "DF_LOOKUP", map[string]behaviour{
 		"keeps the shape": does(`"lookupField":"k","map":"A","outputFields":["v"]`, `{"k":"a"}`, `{"k":"a","v":1}`, `[{"k":"a"},{"k":0},3]`, `[{"k":"a","v":1},{"k":0},3]`,
 			`[[{"k":"a"}], [{"k":"a"}]]`, `[[{"k":"a","v":1}], [{"k":"a"}]]`, `[]`, `[]`, `[[]]`, `[[]]`),
+		"by a path": does(`"lookupField":"d.k","lookupFrameIndex":1`, `[[{"d":{"k":1}}],[{"d":{"k":1.0},"v":5}]]`, `[[{"d":{"k":1},"v":5}],[{"d":{"k":1.0},"v":5}]]`),
 		"from a frame": does(`"lookupField":"k","lookupFrameIndex":1,"onConflict":"overwrite"`,
 			`[[{"k":1,"v":0},{"k":2}],[{"k":"1","v":5},{"v":6}]]`, `[[{"k":1,"v":5},{"k":2}],[{"k":"1","v":5},{"v":6}]]`,
 			`[[{"k":1,"w":0}],[{"k":1,"w":5}]]`, `[[{"k":1,"w":5}],[{"k":1,"w":5}]]`, `[[{"k":1}],[]]`, `[[{"k":1}],[]]`,
@@ -157,6 +158,7 @@ func TestTemplates(t *testing.T) {
 		"a result past the limit":       does(`"template":"${*}${*}"`, `"`+strings.Repeat("x", 6000)+`"`, `!larger than the limit`),
 	})
 	check(t, "merge-read", map[string]behaviour{
+		"too deep":    does(`"sources":{"a":"${*}"}`, `{"a":0,"z":`+strings.Repeat("[", 999)+strings.Repeat("]", 999)+`}`, `!nested deeper`),
 		"sets fields": does(`"sources":{"w":"{{LookupMap.A.a.w}}","n":1}`, `{}`, `{"w":{"x":2},"n":1}`, `{"w":{"y":1},"z":0}`, `{"w":{"x":2},"z":0,"n":1}`, `[]`, `!an array`),
 	})
 }

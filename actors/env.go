@@ -78,6 +78,11 @@ func (b *Built) LooksUp() bool { return b.keyColumns != nil }
 // Key names the fields that a lookup takes its key from, if it has any.
 func (b *Built) Key() []string { return b.keyColumns }
 
+// Makes reports whether the actor sets a field without reading it, so that its input need not have it.
+func (b *Built) Makes(field string) bool {
+	return b.sets != nil && b.sets(field) && !b.refs.Reads(field)
+}
+
 // Build reads params into the type's settings, and builds the actor. Problems are reported on params.
 func (t Type) Build(params Value, scope *Scope) *Built {
 	env := &Env{params: params, scope: scope}
@@ -169,7 +174,7 @@ func (e *Env) useTable(v Value, keys lookup.Keys, whyObjects string) int {
 			whyObjects = "" // once says it
 		}
 		value := scanner.Read(all.At(i))
-		if err := part.Put(all.Name(i), &value, i+1); err != nil {
+		if err := part.Put(rawjson.AppendString(nil, all.Name(i)), &value, i+1); err != nil {
 			v.Child(&all, i).Failf("%v", err)
 		}
 	}

@@ -91,7 +91,7 @@ func (a *frameConfig) config(j *Job, message *rawjson.Value) (config []byte, err
 		}
 		return j.memo, err
 	}
-	table, err := frameTable(j, message, *a.ConfigFrameIndex, a.ConfigField)
+	table, err := frameTable(j, message, *a.ConfigFrameIndex, &keyPath{name: a.ConfigField})
 	if err != nil {
 		return nil, err
 	}

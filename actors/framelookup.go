@@ -78,7 +78,7 @@ func (a *frameLookup) table(j *Job, message *rawjson.Value) (*lookup.Table, erro
 	if a.frame == nil {
 		return j.Tables[a.slot], nil
 	}
-	table, err := frameTable(j, message, *a.frame, a.keys[0].column())
+	table, err := frameTable(j, message, *a.frame, &a.keys[0])
 	if err != nil {
 		return nil, err
 	}

@@ -35,7 +35,7 @@ func emitData(j *Job, i int, change func(dst []byte, frame *rawjson.Value) ([]by
 }
 
 // frameTable makes a table of one of a message's frames. Rows that lack the key can match nothing, and are left out.
-func frameTable(j *Job, message *rawjson.Value, index int, key string) (*lookup.Table, error) {
+func frameTable(j *Job, message *rawjson.Value, index int, key *keyPath) (*lookup.Table, error) {
 	frames, frame := 1, message.Data
 	if isFrames(message) {
 		frames, frame = message.Len(), message.At(min(index, message.Len()-1))
@@ -43,12 +43,23 @@ func frameTable(j *Job, message *rawjson.Value, index int, key string) (*lookup.
 	if index >= frames || !message.IsArray() {
 		return nil, fmt.Errorf("there is no frame %d: the message has %d (several frames are an array of arrays)", index, frames)
 	}
-	builder := lookup.NewBuilder(lookup.Options{Keys: lookup.Keys{Fields: []string{key}}, SkipMissingKey: true})
+	options, nested := lookup.Options{SkipMissingKey: true}, len(key.path) > 1
+	if !nested {
+		options.Keys.Fields = []string{key.column()}
+	}
+	builder := lookup.NewBuilder(options)
 	part := builder.Part("", 0)
-	rows := j.scanner.Peek(frame)
+	j.scanner.Reset()
+	rows := j.scanner.Read(frame)
 	for r := range rows.Len() {
 		row := rows.Elem(r)
-		if err := part.Add(&row, r); err != nil {
+		var err error
+		if !nested {
+			err = part.Add(&row, r)
+		} else if raw := key.find(&row, &j.scanner); lookup.IsKey(raw) {
+			err = part.Put(raw, &row, r)
+		}
+		if err != nil {
 			return nil, fmt.Errorf("frame %d, row [%d]: %w", index, r, err)
 		}
 	}
@@ -57,7 +68,7 @@ func frameTable(j *Job, message *rawjson.Value, index int, key string) (*lookup.
 		return nil, fmt.Errorf("frame %d has two different rows under the key %q: %s and %s", index, twice.Key, twice.Rows[0], twice.Rows[1])
 	}
 	if err == nil && table.Len() == 0 && rows.Len() > 0 {
-		return nil, fmt.Errorf("no row of frame %d has the field %q", index, key)
+		return nil, fmt.Errorf("no row of frame %d has the field %q", index, key.name)
 	}
 	return table, err
 }

@@ -38,13 +38,15 @@ func (s *instanceSettings) Build(env *Env) Actor {
 	if s.Attributes.Expect(rawjson.IsObject, "an object") {
 		a.compile(env, s.Attributes, "")
 	}
+	sets := everyField
 	if s.Merge {
 		a.set = &setting{descend: func(path []byte) bool { return a.groups[string(path)] }}
 		for name := range s.Attributes.Members() {
 			a.set.names.Add(name)
 		}
+		sets = a.set.names.Has
 	}
-	return Actor{Process: a.process, trusted: true}
+	return Actor{Process: a.process, sets: sets, trusted: true}
 }
 
 func (a *instance) compile(env *Env, n Value, path string) {

@@ -14,7 +14,7 @@ type jsonSettings struct {
 
 func (s *jsonSettings) Build(env *Env) Actor {
 	t := env.refs.Compile(s.Template)
-	return Actor{Process: func(j *Job, i int) error { return j.emitTemplate(i, t) }, trusted: true}
+	return Actor{Process: func(j *Job, i int) error { return j.emitTemplate(i, t) }, sets: everyField, trusted: true}
 }
 
 func (j *Job) emitTemplate(i int, t *template.Template) error {
@@ -24,3 +24,5 @@ func (j *Job) emitTemplate(i int, t *template.Template) error {
 	}
 	return j.put(i, out, false)
 }
+
+func everyField(string) bool { return true }

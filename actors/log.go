@@ -28,7 +28,7 @@ func (s *logSettings) Build(env *Env) Actor {
 		return Actor{Sink: (&logSink{file: os.Stdout}).write}
 	}
 	sink := &logSink{path: env.Path(s.File)}
-	return Actor{Sink: sink.write, Close: sink.close}
+	return Actor{Sink: sink.write, Close: sink.close, Files: []string{sink.path}}
 }
 
 func (l *logSink) write(j *Job) (err error) {

@@ -22,7 +22,7 @@ func (s *mergeReadSettings) Build(env *Env) Actor {
 		set.names.Add(name)
 	}
 	t := env.refs.Compile(s.Sources)
-	return Actor{trusted: true, Process: func(j *Job, i int) (err error) {
+	return Actor{trusted: true, sets: set.names.Has, Process: func(j *Job, i int) (err error) {
 		if j.buffers[0], err = j.refs.Append(j.buffers[0][:0], t, i); err != nil {
 			return err
 		}

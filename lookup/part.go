@@ -96,11 +96,11 @@ func (p *Part) Add(row *rawjson.Value, line int) error {
 	return nil
 }
 
-// Put stores any JSON value under key, in a table whose Keys name no fields.
+// Put stores any JSON value under key, which is JSON too, in a table whose Keys name no fields.
 func (p *Part) Put(key []byte, value *rawjson.Value, line int) error {
-	var ok bool
-	if p.key, ok = p.options.Keys.appendPart(p.key[:0], key, 0); !ok {
-		return fmt.Errorf("the key %q is not an IP address or network", key)
+	p.key = p.key[:0]
+	if err := p.addKeyPart(key, 0); err != nil {
+		return fmt.Errorf("the key %w", err)
 	}
 	p.pack(header{cutFrom: 1, cutTo: 1}, p.tidy(value).Data, line)
 	return nil

@@ -53,7 +53,7 @@ func (a *Actor) Spawned() []string { return a.graph }
 // Reading is what a source should know to read messages for this actor.
 func (a *Actor) Reading() actors.Reading {
 	heads, _ := a.heads(a.sys.state.Load())
-	return actors.Reading{MaxMessage: a.sys.maxMessage, Key: firstKey(heads)}
+	return actors.Reading{MaxMessage: a.sys.maxMessage, Key: firstKey(heads, nil)}
 }
 
 func (a *Actor) heads(st *state) ([]*node, error) {

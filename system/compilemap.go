@@ -174,6 +174,9 @@ func (c *compiler) dynamicRows(m *namedMap) {
 	m.backing = c.backing(d, parameters, func(name string) {
 		m.Parameters.Field(name).Failf("the pipeline's parameter %q needs a value", name)
 	})
+	if last := m.backing.nodes; len(last) > 0 && !slices.ContainsFunc(last, func(n *node) bool { return n.Sink == nil && len(n.next) == 0 }) {
+		m.Pipeline.Failf("the pipeline ends in a sink, so no row would reach the map")
+	}
 	for _, source := range m.backing.sources {
 		m.files = append(m.files, source.Files...)
 	}

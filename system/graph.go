@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -150,15 +151,22 @@ func (g *graph) finish() error {
 	return g.close()
 }
 
-// firstKey names the key fields of the first lookup at or after nodes.
-func firstKey(nodes []*node) []string {
-	seen := map[*node]bool{}
-	for queue := append([]*node(nil), nodes...); len(queue) > 0; queue = queue[1:] {
+// firstKey names the columns by which to find the header of a CSV that enters at nodes: the key
+// of the first lookup from there on, or else fallback. A key that an actor makes on the way is no column.
+func firstKey(nodes []*node, fallback []string) []string {
+	key, passed := fallback, map[*node]bool{}
+	for queue := slices.Clone(nodes); len(queue) > 0; queue = queue[1:] {
 		if n := queue[0]; len(n.Key()) > 0 {
-			return n.Key()
-		} else if !seen[n] {
-			seen[n], queue = true, append(queue, n.next...)
+			key = n.Key()
+			break
+		} else if !passed[n] {
+			passed[n], queue = true, append(queue, n.next...)
 		}
 	}
-	return nil
+	for n := range passed {
+		if slices.ContainsFunc(key, n.Makes) {
+			return nil
+		}
+	}
+	return key
 }

@@ -111,10 +111,7 @@ func (m *namedMap) runPipeline(ctx context.Context, current bool) (*lookup.Table
 		return errors.New(rejected[0].Error()) // not the rejection itself, which a caller would take for that of its own message
 	}
 	for _, n := range g.sources {
-		stream := newStream(c, into(n), firstKey(n.next))
-		if stream.reading.Key == nil {
-			stream.reading.Key = m.PrimaryKey
-		}
+		stream := newStream(c, into(n), firstKey(n.next, m.PrimaryKey))
 		stream.reading.KeyRequired = len(n.next) == 0
 		stream.reading.Current = current && len(g.sources) == 1
 		if err := stream.pour(ctx, n.Source); err != nil {

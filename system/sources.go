@@ -85,7 +85,7 @@ func (s *System) keepRunning(n *node) error {
 		if n.Endless || s.patient {
 			c.patience = g.stopping
 		}
-		stream := newStream(c, into(n), firstKey(n.next))
+		stream := newStream(c, into(n), firstKey(n.next, nil))
 		stream.source = n
 		switch err := stream.pour(g.stopping, n.Source); {
 		case errors.Is(err, errGaveUp):

@@ -74,6 +74,7 @@ func badSpecs() map[string]string {
 		expression("${a}.b"):                                                   "not part of an expression",
 		expression("abs(1, 2)"):                                                "cannot take 2",
 		over(file, `"expiration":"5 minutes"`):                                 "must be a duration",
+		over(file+","+of("log", ""), `"tags":[]`):                              "ends in a sink",
 		over(file, `"expiration":5`):                                           "must be a duration",
 		over(file, `"definition":[{}]`):                                        "no meaning for a dynamic map",
 		over(file, `"parameters":{"site":null}`):                               `"site" needs a value`,

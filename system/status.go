@@ -33,6 +33,8 @@ type ActorStatus struct {
 	Rejected uint64 `json:"rejected"`
 	// Connected says whether a source or sink can reach the other end, once that is known.
 	Connected *bool `json:"connected,omitzero"`
+	// Files are those that a source reads or a sink writes.
+	Files []string `json:"-"`
 	// Key names the fields that a lookup takes its key from.
 	Key []string `json:"-"`
 	// Lookups is set for an actor that looks up.
@@ -82,7 +84,7 @@ func (s *System) Actors() []ActorStatus {
 }
 
 func (s *System) describe(n *node) ActorStatus {
-	a := ActorStatus{Name: n.name, Type: n.kind, Role: Compute, Key: n.Key(), Spawned: n.graph.spawned, Links: []string{}, Maps: []string{},
+	a := ActorStatus{Name: n.name, Type: n.kind, Role: Compute, Key: n.Key(), Files: n.Files, Spawned: n.graph.spawned, Links: []string{}, Maps: []string{},
 		In: n.stats.in.Load(), Out: n.stats.out.Load(), Rejected: n.stats.rejected.Load(), Connected: n.stats.up.Load(),
 		Spec: func() jsontext.Value { return s.secrets.AppendSpec(nil, n.at.Raw) }}
 	switch {

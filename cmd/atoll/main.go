@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -23,7 +24,11 @@ func main() {
 	signal.Ignore(syscall.SIGPIPE) // a closed pipe is then a failed write like any other
 	paceCollector()
 	interrupt, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(interrupt, stop) // a second signal ends the process at once
+	context.AfterFunc(interrupt, func() {
+		stop() // a second signal ends the process at once
+		time.Sleep(shell.DrainLimit + time.Second)
+		os.Exit(report(errors.New("gave up on a file that is blocked")))
+	})
 
 	ran := false
 	root := rootCommand()

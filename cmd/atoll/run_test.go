@@ -73,7 +73,8 @@ func TestLookupFlags(t *testing.T) {
 }
 
 func TestExitStatusAndCause(t *testing.T) {
-	dir := folder(t, "e.ndjson", `{"k":"a"}`, "dup.csv", "k,v\na,1\na,2\n", "empty.csv", "", "gen.json", `{"type":"generator","params":{"format":1}}`)
+	dir := folder(t, "e.ndjson", `{"k":"a"}`, "dup.csv", "k,v\na,1\na,2\n", "empty.csv", "",
+		"log.json", `{"type":"log","params":{"file":"e.ndjson"}}`, "gen.json", `{"type":"generator","params":{"format":1}}`)
 	for _, c := range []struct {
 		args   string
 		status int
@@ -92,6 +93,8 @@ func TestExitStatusAndCause(t *testing.T) {
 		{"run s.json e.ndjson --rejects e.ndjson", 2, "also the input"},
 		{"lookup --table t.csv --key k --rejects t.csv", 2, "also the input"},
 		{"run s.json e.ndjson --rejects s.json", 2, "is the spec"},
+		{"run log.json e.ndjson", 2, "also reads"},
+		{"lookup --table t.csv --key k --fields a=k,a=v", 2, "given twice"},
 		{"run gen.json e.ndjson", 2, "takes input"},
 		{"run s.json e.ndjson absent.ndjson", 1, "absent.ndjson"},
 		{"run s.json empty.csv", 1, "empty.csv:1: it is empty"},
@@ -139,6 +142,22 @@ func TestOutputFollowsItsExtension(t *testing.T) {
 	if text, err := io.ReadAll(unpacked); string(text) != "k\tv\na\t1\n" || err != nil {
 		t.Errorf("got %q, %v", text, err)
 	}
+}
+
+func TestNoRowIsTakenForAHeader(t *testing.T) {
+	dir := folder(t, "one.csv", "k\nb\nc\n\"x\",K\n", "codes.csv", "code,n\nb,1\nK,2\nc,3\n", "upper.csv", "K,n\nb,1\n",
+		"made.json", `[{"type":"merge-read","params":{"sources":{"k":"a${K}"}}},{"type":"lookup","params":{"key":"k","function":"map","lookup":{"ab":1}}}]`)
+	if got := testkit.Run(t, dir, "", "run", "s.json", "one.csv"); got.Stdout != "{\"k\":\"b\"}\n{\"k\":\"c\"}\n" || got.Status != 1 {
+		t.Errorf("got %+v", got)
+	}
+	endsWith(t, testkit.Run(t, dir, "", "lookup", "--table", "codes.csv", "--key", "k"), 1, "no header row names the key")
+	succeeds(t, testkit.Run(t, dir, "", "run", "made.json", "upper.csv"), "1\n")
+}
+
+func TestTextKeepsItsMeaning(t *testing.T) {
+	dir := folder(t, "comma.csv", "k;n\na;1234,5678\n", "sjis.csv", "k,x\na,\x81\xff\n")
+	succeeds(t, testkit.Run(t, dir, "", "run", "s.json", "comma.csv", "--input-types", "n=number", "--output-format", "csv"), "k;n;v\na;1234,5678;1\n")
+	endsWith(t, testkit.Run(t, dir, "", "run", "s.json", "sjis.csv", "--input-encoding", "shift_jis"), 1, "sjis.csv:2: the text is not shift_jis")
 }
 
 func TestDoubtfulResultsAreAlwaysSaid(t *testing.T) {

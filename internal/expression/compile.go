@@ -152,7 +152,7 @@ func (c *compiler) convert(n ast.Node, place int) *term {
 	case *ast.BoolNode:
 		return &term{literal: fmt.Append(nil, n.Value)}
 	case *ast.StringNode:
-		if utf8.ValidString(n.Value) {
+		if !strings.ContainsRune(n.Value, utf8.RuneError) { // as half of a surrogate pair becomes
 			return &term{text: c.refs.Compile(c.at.Filled(rawjson.AppendString(nil, n.Value)))}
 		}
 	case *ast.UnaryNode:

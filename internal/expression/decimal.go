@@ -21,6 +21,8 @@ var exact = apd.Context{Precision: maxDigits, MaxExponent: rawjson.MaxExponent, 
 
 var errRange = fmt.Errorf("the result needs more than %d digits, or an exponent past %d", maxDigits, rawjson.MaxExponent)
 
+var errPlaces = fmt.Errorf("round() takes a whole number of places, up to %d", maxDigits)
+
 // parse reads a valid JSON number.
 func parse(d *apd.Decimal, raw []byte) error {
 	if len(raw) <= 18 && parseShort(d, raw) {
@@ -63,6 +65,8 @@ func calculate(f calculation, result, a, b *apd.Decimal) error {
 	switch {
 	case condition.DivisionByZero() || condition.DivisionUndefined() || condition.InvalidOperation() && b.IsZero():
 		return errors.New("division by zero")
+	case err == errPlaces:
+		return err
 	case err != nil, condition.Inexact() && wholeDigits(result) >= maxDigits:
 		return errRange
 	}
@@ -79,7 +83,7 @@ func divide(result, a, b *apd.Decimal) (apd.Condition, error) {
 func round(result, a, places *apd.Decimal) (apd.Condition, error) {
 	n, err := places.Int64()
 	if err != nil || max(n, -n) > maxDigits {
-		return 0, errRange
+		return 0, errPlaces
 	}
 	if int64(a.Exponent) >= -n {
 		result.Set(a)

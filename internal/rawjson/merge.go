@@ -1,6 +1,7 @@
 package rawjson
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
@@ -19,6 +20,7 @@ type Merger struct {
 
 	scanner Scanner
 	path    []byte
+	unread  error // what is added may be nested too deep
 	created []byte
 	pairs   []pair
 }
@@ -41,10 +43,16 @@ func AppendMembers(dst []byte, base *Value, members []byte) []byte {
 func (m *Merger) Merge(dst []byte, base *Value, path Path, add []byte) ([]byte, error) {
 	m.scanner.Reset()
 	m.path, m.pairs = m.path[:0], m.pairs[:0]
-	if len(path) == 0 {
-		return m.objects(dst, base, add), nil
+	var err error
+	if m.unread = nil; len(path) == 0 {
+		dst = m.objects(dst, base, add)
+	} else {
+		dst, err = m.into(dst, base, path, add)
 	}
-	return m.into(dst, base, path, add)
+	if m.unread != nil {
+		err = fmt.Errorf("the result is %w", m.unread)
+	}
+	return dst, err
 }
 
 func (m *Merger) into(dst []byte, base *Value, path Path, add []byte) ([]byte, error) {
@@ -108,7 +116,10 @@ func (m *Merger) values(dst, old, add []byte) []byte {
 }
 
 func (m *Merger) objects(dst []byte, base *Value, object []byte) []byte {
-	add := m.scanner.Read(object)
+	var add Value
+	if m.unread = cmp.Or(m.scanner.Scan(&add, object), m.unread); m.unread != nil {
+		return dst
+	}
 	inBase, inAdd := newFinder(base, add.Len()), newFinder(&add, add.Len())
 	first := len(m.pairs)
 	for j := range add.children {

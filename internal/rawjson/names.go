@@ -45,7 +45,7 @@ func (s *NameSet) Meets(v *Value) bool {
 func (s *NameSet) meets(v *Value) bool {
 	if v.escaped {
 		for i := range v.children {
-			if s.has(v.Name(i)) {
+			if s.Has(string(v.Name(i))) {
 				return true
 			}
 		}
@@ -53,7 +53,7 @@ func (s *NameSet) meets(v *Value) bool {
 	}
 	data := v.Data
 	for _, c := range v.children {
-		if bit := signature(data[c.from:c.to]); s.filter[bit/64]&(1<<(bit%64)) != 0 && s.has(data[c.from:c.to]) {
+		if bit := signature(data[c.from:c.to]); s.filter[bit/64]&(1<<(bit%64)) != 0 && s.Has(string(data[c.from:c.to])) {
 			return true
 		}
 	}
@@ -69,8 +69,9 @@ func (s *NameSet) Apart(other *NameSet) bool {
 	return common == 0
 }
 
-func (s *NameSet) has(name []byte) bool {
-	_, ok := s.names[string(name)]
+// Has reports whether name is in the set.
+func (s *NameSet) Has(name string) bool {
+	_, ok := s.names[name]
 	return ok
 }
 

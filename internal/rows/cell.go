@@ -30,6 +30,7 @@ var (
 // cellWriter turns the text of cells into JSON.
 type cellWriter struct {
 	decimalComma bool // a number may have one
+	sawComma     bool // one had
 	scanner      rawjson.Scanner
 }
 
@@ -40,6 +41,7 @@ func (w *cellWriter) append(dst []byte, kind cellType, text []byte) ([]byte, err
 	case len(text) == 0:
 		return append(dst, "null"...), nil
 	case kind == numberCell:
+		w.sawComma = w.sawComma || w.decimalComma && bytes.LastIndexByte(text, ',') > bytes.LastIndexByte(text, '.')
 		return appendNumber(dst, text, w.decimalComma)
 	case kind == booleanCell:
 		return appendBoolean(dst, text)

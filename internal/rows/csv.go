@@ -23,6 +23,8 @@ type Dialect struct {
 	BOM bool
 	// CRLF says that lines end as on Windows.
 	CRLF bool
+	// DecimalComma says that a typed number read so far had one.
+	DecimalComma bool
 	// Columns are the names in the header.
 	Columns []string
 

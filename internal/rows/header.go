@@ -174,24 +174,37 @@ func (s *headerSearch) settled() bool {
 	return drained && !c.Table && (found && h.start != s.rows[n-1][0].start || !found && widest(s.rows[0]).fits)
 }
 
-// keyed returns the first row that names the key. If the row under it does not
-// fit, it may be a title, and gives way to one that is wider or has another delimiter.
+// keyed returns the first row that names the key. If the row under it does not fit, it
+// may be a title, and gives way to one close below that fits, and is wider or has another delimiter.
 func (s *headerSearch) keyed() (first header, found bool) {
-	for _, row := range s.rows {
-		row = slices.DeleteFunc(slices.Clone(row), func(h header) bool { return !hasAll(h.names, s.config.Key) })
+	const titleRows = 4
+	firstAt := 0
+	for i, row := range s.rows {
+		row = slices.DeleteFunc(slices.Clone(row), func(h header) bool { return !hasAll(h.names, s.config.Key) || s.isData(i, h) })
 		if len(row) == 0 {
 			continue
 		}
 		h := widest(row)
 		differs := h.named > first.named || h.delimiter != first.delimiter
-		if !found || differs && (h.fits || first.named == 1 && h.named > 1) {
-			first, found = h, true
+		if !found || differs && h.fits && i-firstAt <= titleRows {
+			first, firstAt, found = h, i, true
 		}
 		if first.fits {
 			break
 		}
 	}
 	return first, found
+}
+
+// isData reports whether row i only happens to name the key, as the country ID does: it
+// spells it another way, and stands under two or more rows that are all as full as itself.
+func (s *headerSearch) isData(i int, h header) bool {
+	if i < 2 || h.named < 2 || !slices.ContainsFunc(s.config.Key, func(key string) bool { return !slices.Contains(h.names, key) }) {
+		return false
+	}
+	return !slices.ContainsFunc(s.rows[:i], func(above []header) bool {
+		return !slices.ContainsFunc(above, func(a header) bool { return a.delimiter == h.delimiter && a.named >= h.named })
+	})
 }
 
 func (s *headerSearch) choose() (header, error) {

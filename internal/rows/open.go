@@ -11,6 +11,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/atoll/atoll/internal/rawjson"
 )
@@ -102,9 +103,24 @@ func (r *Reader) decode() (mark string) {
 		charset, _ = r.config.charset() // checked with the options
 	}
 	if charset != nil {
-		r.in.wrap(func(raw io.Reader) (io.Reader, error) { return charset.NewDecoder().Reader(raw), nil })
+		decoder := charset.NewDecoder().Transformer
+		if mark == "" {
+			decoder = strict{decoder}
+		}
+		r.in.wrap(func(raw io.Reader) (io.Reader, error) { return transform.NewReader(raw, decoder), nil })
 	}
 	return mark
+}
+
+// strict spoils the U+FFFD that a decoder puts for what it cannot read, so that the parsers reject that line.
+type strict struct{ transform.Transformer }
+
+func (s strict) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err error) {
+	nDst, nSrc, err = s.Transformer.Transform(dst, src, atEOF)
+	if mark := []byte("\uFFFD"); bytes.Contains(dst[:nDst], mark) {
+		copy(dst, bytes.ReplaceAll(dst[:nDst], mark, []byte("\xff\xff\xff")))
+	}
+	return nDst, nSrc, err
 }
 
 func (r *Reader) format(extension string) (string, error) {

@@ -164,5 +164,8 @@ func (c *Config) option(name string) string {
 }
 
 func (c *Config) notUTF8() error {
+	if c.Encoding != "" {
+		return fmt.Errorf("the text is not %s; correct %s", c.Encoding, c.option("encoding"))
+	}
 	return fmt.Errorf("the text is not UTF-8; save it as UTF-8, or set %s, for example to windows-1252", c.option("encoding"))
 }

@@ -68,7 +68,12 @@ func (r *Reader) Read(b *batch.Batch) error {
 }
 
 // Dialect returns how a CSV was written, once Read was called. For other formats it is zero.
-func (r *Reader) Dialect() Dialect { return r.dialect }
+func (r *Reader) Dialect() Dialect {
+	if p, ok := r.parser.(*csvParser); ok {
+		r.dialect.DecimalComma = p.typed.sawComma
+	}
+	return r.dialect
+}
 
 func (r *Reader) place(err error) error {
 	if err == io.EOF {

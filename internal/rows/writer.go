@@ -98,6 +98,9 @@ func (w *CSVWriter) add(v *rawjson.Value) error {
 		if i > 0 {
 			row = append(row, w.delimiter...)
 		}
+		if w.dialect.DecimalComma && rawjson.IsNumber(value) {
+			value = bytes.Replace(value, []byte("."), []byte(","), 1)
+		}
 		if !rawjson.IsNull(value) {
 			row = w.appendCell(row, rawjson.Text(value))
 		}

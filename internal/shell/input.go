@@ -82,19 +82,24 @@ func (in *Input) Send(ctx context.Context, to actors.Inlet, w Watcher) error {
 	return nil
 }
 
-func (in *Input) sendFile(ctx context.Context, to actors.Inlet, name string, w Watcher) (err error) {
-	file := os.Stdin
-	if name == "-" {
-		name = "stdin"
-	} else {
-		if file, err = os.Open(name); err != nil {
-			return err
-		}
-		defer func() { _ = file.Close() }()
-	}
+func (in *Input) sendFile(ctx context.Context, to actors.Inlet, name string, w Watcher) error {
 	config := rows.Config{Options: in.Options, Name: name, Split: in.Split, Key: to.Reading().Key, MaxMessage: in.MaxMessage}
-	reader := rows.NewReader(counter{file, w.Bytes}, config)
+	ctx, done := context.WithCancel(ctx)
+	defer done()
+	var reader *rows.Reader
+	if name == "-" {
+		config.Name = "stdin"
+		reader = rows.NewReader(counter{os.Stdin, w.Bytes}, config)
+	}
 	return actors.SendBatches(ctx, to, func(b *batch.Batch) error {
+		if reader == nil { // opening a named pipe can block as reading can
+			file, err := os.Open(name)
+			if err != nil {
+				return err
+			}
+			context.AfterFunc(ctx, func() { _ = file.Close() })
+			reader = rows.NewReader(counter{file, w.Bytes}, config)
+		}
 		err := reader.Read(b)
 		if w.Batch != nil {
 			w.Batch(b, reader.Dialect())

@@ -74,7 +74,7 @@ func (n names) MarshalJSONTo(enc *jsontext.Encoder) error {
 }
 
 // asWritten leaves out what is not set, and keeps text from being read as a reference.
-var asWritten = json.JoinOptions(json.OmitZeroStructFields(true), json.Deterministic(true),
+var asWritten = json.JoinOptions(json.OmitZeroStructFields(true), json.Deterministic(true), jsontext.AllowDuplicateNames(true),
 	json.WithMarshalers(json.MarshalToFunc(func(enc *jsontext.Encoder, text string) error {
 		return enc.WriteToken(jsontext.String(template.Escape(text)))
 	})))
@@ -108,7 +108,7 @@ func (q Quick) Spec() ([]byte, error) {
 		return nil, Usagef("a flag's value cannot be used: %w", err)
 	}
 	spec := jsontext.Value(fmt.Sprintf(`{"maps":[%s],"actors":[{"type":"lookup","params":%s}]}`, table, params))
-	err = spec.Indent(jsontext.WithIndent("  "))
+	err = spec.Indent(jsontext.WithIndent("  "), jsontext.AllowDuplicateNames(true))
 	return append(spec, '\n'), err
 }
 

@@ -17,8 +17,8 @@ import (
 	"github.com/atoll/atoll/system"
 )
 
-// drainLimit is how long the messages in flight get to finish after an interrupt.
-const drainLimit = 30 * time.Second
+// DrainLimit is how long the messages in flight get to finish after an interrupt.
+const DrainLimit = 30 * time.Second
 
 // Config is what the flags of a run say.
 type Config struct {
@@ -83,11 +83,11 @@ func Run(interrupt context.Context, spec []byte, c Config, opts ...system.Option
 	return r.finish(err, interrupt.Err() != nil, time.Since(start))
 }
 
-// Drain returns a context that ends 30 seconds after interrupt does.
+// Drain returns a context that ends DrainLimit after interrupt does.
 func Drain(interrupt context.Context) (context.Context, context.CancelFunc) {
 	deadline, cancel := context.WithCancelCause(context.WithoutCancel(interrupt))
-	late := fmt.Errorf("messages were still waiting for a map or a sink %s after the signal; a broker keeps those that were not acknowledged", drainLimit)
-	stop := context.AfterFunc(interrupt, func() { time.AfterFunc(drainLimit, func() { cancel(late) }) })
+	late := fmt.Errorf("messages were still waiting for a map or a sink %s after the signal; a broker keeps those that were not acknowledged", DrainLimit)
+	stop := context.AfterFunc(interrupt, func() { time.AfterFunc(DrainLimit, func() { cancel(late) }) })
 	return deadline, func() { stop(); cancel(nil) }
 }
 
@@ -120,6 +120,11 @@ func (r *run) prepare() (input *system.Actor, err error) {
 	for _, path := range r.sys.Files() {
 		if info, err := os.Stat(path); err == nil {
 			inputs = append(inputs, info)
+		}
+	}
+	for _, a := range all {
+		if a.Role == system.Sink && slices.ContainsFunc(a.Files, func(path string) bool { return sameFile(path, inputs) }) {
+			return nil, Usagef("%s writes to %s, which this run also reads", a.Name, a.Files[0])
 		}
 	}
 	if err := r.out.open(inputs); err != nil {
@@ -187,7 +192,7 @@ func (r *run) finish(err error, interrupted bool, took time.Duration) error {
 	case err == nil && rejected > 0 && r.out.isInput:
 		err = fmt.Errorf("%s is also the input, and was left as it is because %s rejected", r.out.path, plural(rejected, "message was", "messages were"))
 	}
-	err = cmp.Or(err, r.out.close(err == nil))
+	err = cmp.Or(err, r.out.close(err == nil || interrupted && r.out.path == ""))
 	if _, usage := errors.AsType[UsageError](err); !usage {
 		r.report(err == nil, took)
 	}

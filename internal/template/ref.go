@@ -4,6 +4,7 @@ package template
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/atoll/atoll/internal/rawjson"
@@ -18,6 +19,7 @@ type Set struct {
 	Map func(name string) (int, error)
 
 	used    bool
+	fields  []string // of the message, that references start at; "" for all of it
 	probes  []probe
 	probeOf map[probeID]int
 }
@@ -68,6 +70,11 @@ func (s *Set) Cut(text string) (ref *Ref, rest string, err error) {
 	ref, rest, err = s.cut(text, 0)
 	s.used = s.used || err == nil && !ref.isConstant()
 	return ref, rest, err
+}
+
+// Reads reports whether some reference may read that top-level field of the message.
+func (s *Set) Reads(field string) bool {
+	return slices.Contains(s.fields, field) || slices.Contains(s.fields, "")
 }
 
 // Used reports whether some reference depends on a message or a map.
@@ -134,6 +141,11 @@ func (s *Set) cutBraces(text string) (*Ref, string, error) {
 // resolve turns the path inside double braces into what it names.
 func (s *Set) resolve(ref *Ref, double bool) (*Ref, error) {
 	if !double {
+		field := ""
+		if len(ref.steps) > 0 {
+			field = ref.steps[0].path[0].Name
+		}
+		s.fields = append(s.fields, field)
 		return ref, nil
 	}
 	path := rawjson.Path{{Name: "*"}}
