@@ -73,15 +73,18 @@ type member struct {
 	*consumerSettings
 	feed    *broker.Feed[*kgo.Record]
 	client  *kgo.Client
+	made    chan struct{} // closed once client is set; it starts to join before that
 	offsets *offsets
 	joined  atomic.Bool
 }
 
 func (s *consumerSettings) session(ctx context.Context, feed *broker.Feed[*kgo.Record]) (err error) {
-	m := &member{consumerSettings: s, feed: feed, offsets: newOffsets(s.Timeout, min(s.SessionTimeout/3, 10*time.Second), feed.Logger)}
+	m := &member{consumerSettings: s, feed: feed, made: make(chan struct{}),
+		offsets: newOffsets(s.Timeout, min(s.SessionTimeout/3, 10*time.Second), feed.Logger)}
 	if m.client, err = s.client(m.options()...); err != nil {
 		return err
 	}
+	close(m.made)
 	background, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var helpers sync.WaitGroup
 	helpers.Go(func() { m.watch(background) })
@@ -100,12 +103,8 @@ func (s *consumerSettings) session(ctx context.Context, feed *broker.Feed[*kgo.R
 }
 
 func (m *member) options() []kgo.Opt {
-	start := kgo.NewOffset().AtStart()
-	if m.Start == "latest" {
-		start = start.AtEnd()
-	}
-	return []kgo.Opt{
-		kgo.ConsumeTopics(m.Topic), kgo.ConsumerGroup(m.Group), kgo.ConsumeStartOffset(start),
+	opts := []kgo.Opt{
+		kgo.ConsumeTopics(m.Topic), kgo.ConsumerGroup(m.Group), kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()),
 		kgo.DisableAutoCommit(), kgo.BlockRebalanceOnPoll(), kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		kgo.SessionTimeout(m.SessionTimeout), kgo.HeartbeatInterval(min(m.SessionTimeout/10, 3*time.Second)),
 		kgo.FetchMaxBytes(8 << 20), kgo.FetchMaxWait(500 * time.Millisecond),
@@ -115,6 +114,10 @@ func (m *member) options() []kgo.Opt {
 			m.feed.Connected(nil)
 		}),
 	}
+	if m.Start == "latest" {
+		opts = append(opts, kgo.AdjustFetchOffsetsFn(m.startAtEnd))
+	}
+	return opts
 }
 
 // watch reports the state of the connection, about which a poll says nothing.

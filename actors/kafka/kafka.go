@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"strings"
 	"time"
 	"unicode"
@@ -72,13 +73,9 @@ func (c *cluster) check(env *actors.Env) {
 
 // client does not connect yet.
 func (c *cluster) client(opts ...kgo.Opt) (*kgo.Client, error) {
-	config, err := c.TLSConfig()
-	if err != nil {
-		return nil, err
-	}
 	// By default a new leader or a missing topic is noticed only after seconds.
-	opts = append(opts, kgo.SeedBrokers(c.seeds...), kgo.ClientID("atoll"), kgo.DialTimeout(c.Timeout),
-		kgo.DialTLSConfig(config), kgo.MetadataMinAge(250*time.Millisecond), kgo.DisableClientMetrics())
+	opts = append(opts, kgo.SeedBrokers(c.seeds...), kgo.ClientID("atoll"), kgo.Dialer(c.open),
+		kgo.MetadataMinAge(250*time.Millisecond), kgo.DisableClientMetrics())
 	if c.Username != "" {
 		opts = append(opts, kgo.SASL(c.mechanism()))
 	}
@@ -87,6 +84,13 @@ func (c *cluster) client(opts ...kgo.Opt) (*kgo.Client, error) {
 		return nil, broker.Fatal{Err: err}
 	}
 	return client, nil
+}
+
+// open is how the client connects, so that its own reconnections also read the TLS files anew.
+func (c *cluster) open(ctx context.Context, _, address string) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
+	defer cancel()
+	return c.Open(ctx, address)
 }
 
 func (c *cluster) mechanism() sasl.Mechanism {

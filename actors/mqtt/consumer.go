@@ -49,7 +49,7 @@ func (s *consumerSettings) Build(env *actors.Env) actors.Actor {
 		if err != nil {
 			env.Problem("topicFields", "%v", err)
 		} else if add = fields.add; !naming.Overlap(fields.filter, s.filter) {
-			env.Problem("topicFields", "no topic of %q fits this pattern", s.filter)
+			env.Problem("topicFields", "no topic of %q fits this pattern", s.Topic)
 		}
 	}
 	return broker.Consumer[*packets.Publish]{

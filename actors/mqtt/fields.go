@@ -35,11 +35,11 @@ func parseFields(pattern string) (*fields, error) {
 		case level == "+" || level == "#" && i == len(levels)-1 || !strings.ContainsAny(level, "{}+#"):
 			continue
 		case name == "" || len(name) != len(level)-2 || strings.ContainsAny(name, "{}"):
-			return nil, fmt.Errorf("a level is plain text, +, a last # or a {name}, not %q", level)
+			return nil, fmt.Errorf("a level is plain text, +, a last # or a {name}, and level %d is none of those", i+1)
 		case name == "value":
 			return nil, errors.New(`the name "value" is kept for the payload`)
 		case slices.Contains(f.names, name):
-			return nil, fmt.Errorf("the name %q is used twice", name)
+			return nil, fmt.Errorf("the name of level %d is used twice", i+1)
 		}
 		f.names[i], levels[i] = name, "+"
 	}

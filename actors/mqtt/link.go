@@ -2,9 +2,7 @@ package mqtt
 
 import (
 	"context"
-	"crypto/tls"
 	"fmt"
-	"net"
 	"strings"
 	"time"
 
@@ -42,7 +40,7 @@ func (l *link) PacketReceived(received *packets.ControlPacket, to chan<- *packet
 func (s *server) connect(ctx context.Context, hello *paho.Connect, receive func(*link, *packets.Publish)) (*link, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
 	defer cancel()
-	conn, err := s.open(ctx)
+	conn, err := s.Open(ctx, s.address)
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach MQTT at %s: %w", s.address, err)
 	}
@@ -73,17 +71,6 @@ func (s *server) connect(ctx context.Context, hello *paho.Connect, receive func(
 	}
 	end(err)
 	return nil, fmt.Errorf("the broker at %s did not accept an MQTT 5 connection: %w", s.address, err)
-}
-
-func (s *server) open(ctx context.Context) (net.Conn, error) {
-	config, err := s.TLSConfig()
-	switch {
-	case err != nil:
-		return nil, err
-	case config == nil:
-		return new(net.Dialer).DialContext(ctx, "tcp", s.address)
-	}
-	return (&tls.Dialer{Config: config}).DialContext(ctx, "tcp", s.address)
 }
 
 // reason words a reason code. The client's text for it goes on with a paragraph of the standard.

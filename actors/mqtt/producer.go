@@ -19,7 +19,7 @@ import (
 type producerSettings struct {
 	server
 	Topic    actors.Value `json:"topic" kind:"text" required:"true" doc:"The topic to publish to; a template."`
-	ClientID string       `json:"clientId" doc:"A client identifier that no other connection has; a random one if not given."`
+	ClientID string       `json:"clientId" doc:"How the client identifier starts. Each connection adds a dash and a random suffix, so that it never takes over a consumer's session."`
 	Retain   bool         `json:"retain" doc:"Have the broker keep each topic's last message for new subscribers."`
 }
 
@@ -29,11 +29,14 @@ func (s *producerSettings) Build(env *actors.Env) actors.Actor {
 	return broker.Producer{Access: &s.Access, Naming: naming, Topic: s.Topic, Dial: dial}.Build(env)
 }
 
-// dial keeps no session: after a failure, the whole batch is written again.
-func (s *server) dial(clientID string, manner writer) broker.Dial {
+// dial keeps no session: after a failure, the whole batch is written again. A clean start
+// wipes the session of its identifier, so that is always a new one.
+func (s *server) dial(prefix string, manner writer) broker.Dial {
 	return func(ctx context.Context) (broker.Conn, error) {
-		// Every broker must take 23 letters and digits.
-		hello := &paho.Connect{ClientID: cmp.Or(clientID, "atoll"+rand.Text()[:18]), CleanStart: true}
+		hello := &paho.Connect{ClientID: "atoll" + rand.Text()[:18], CleanStart: true} // every broker must take 23 letters and digits
+		if prefix != "" {
+			hello.ClientID = prefix + "-" + rand.Text()[:12]
+		}
 		l, err := s.connect(ctx, hello, func(*link, *packets.Publish) {})
 		if err != nil {
 			return nil, err

@@ -17,9 +17,6 @@ import (
 	"github.com/atoll/atoll/actors/internal/broker"
 )
 
-// leaveLimit keeps emptying a session within the time that a stop is given.
-const leaveLimit = 20 * time.Second
-
 // subscriber is one connection to the session.
 type subscriber struct {
 	*consumerSettings
@@ -142,7 +139,7 @@ func (s *subscriber) acknowledge(done []*packets.Publish) {
 // leave unsubscribes, and waits until the session is empty. That is when a round trip that
 // began with nothing unacknowledged brings no message; twice, as a broker may answer before it sends.
 func (s *subscriber) leave(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, leaveLimit)
+	ctx, cancel := context.WithTimeout(ctx, broker.LeaveLimit)
 	defer cancel()
 	for quiet := 0; quiet < 2; {
 		before := s.acknowledged.Load()

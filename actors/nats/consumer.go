@@ -65,20 +65,36 @@ func (s *consumerSettings) listen(ctx context.Context, feed *broker.Feed[*nats.M
 		return err
 	}
 	defer l.Close()
-	ctx, end := broker.While(ctx, l.alive)
+	pumping, end := broker.While(context.WithoutCancel(ctx), l.alive)
 	defer end(nil)
 	queue := make(chan *nats.Msg, 256)
-	if _, err = l.conn.QueueSubscribe(s.Subject, s.Queue, func(m *nats.Msg) {
+	sub, err := l.conn.QueueSubscribe(s.Subject, s.Queue, func(m *nats.Msg) {
 		select {
 		case queue <- m:
-		case <-ctx.Done():
+		case <-pumping.Done():
 		}
-	}); err == nil {
+	})
+	if err == nil {
+		sub.SetClosedHandler(func(string) { close(queue) }) // after the last message
 		err = cmp.Or(l.conn.FlushTimeout(s.Timeout), l.conn.LastError())
 	}
 	if err != nil {
 		return fmt.Errorf("subscribing to %q: %w", s.Subject, l.explain(err))
 	}
 	feed.Connected(nil)
-	return feed.Pump(ctx, queue, func([]*nats.Msg) {})
+	// A stop ends the subscription, and what has arrived until then is still sent on.
+	defer context.AfterFunc(ctx, func() {
+		_ = sub.Drain() // fails only with the connection, which ends pumping
+		if actors.Sleep(pumping, broker.LeaveLimit) == nil {
+			end(context.DeadlineExceeded)
+		}
+	})()
+	err = feed.Pump(pumping, queue, func([]*nats.Msg) {})
+	if ctx.Err() == nil {
+		return cmp.Or(err, l.explain(nats.ErrConnectionClosed))
+	}
+	if err != nil {
+		feed.Logger.Warn("the stop could not send on all that had arrived, and Core NATS does not deliver it again", "error", err)
+	}
+	return context.Cause(ctx)
 }

@@ -3,9 +3,11 @@
 package broker
 
 import (
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
+	"net"
 	"net/url"
 	"os"
 	"slices"
@@ -94,4 +96,16 @@ func (a *Access) TLSConfig() (config *tls.Config, err error) {
 		config.Certificates = []tls.Certificate{pair}
 	}
 	return config, nil
+}
+
+// Open makes a TCP connection, with TLS if that is set.
+func (a *Access) Open(ctx context.Context, address string) (net.Conn, error) {
+	config, err := a.TLSConfig()
+	switch {
+	case err != nil:
+		return nil, err
+	case config == nil:
+		return new(net.Dialer).DialContext(ctx, "tcp", address)
+	}
+	return (&tls.Dialer{Config: config}).DialContext(ctx, "tcp", address)
 }

@@ -10,6 +10,8 @@ import (
 	"encoding/pem"
 	"fmt"
 	"net"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -81,12 +83,25 @@ func TestAnUntrustedBrokerIsRefused(t *testing.T) {
 		for _, settings := range []params{{}, {"ca": c.Secure.Cert, "serverName": "another"}} {
 			wantError(t, start(t, with(r.Producer("in"), params{"tls": settings})).ask(`{}`), "certificate")
 		}
-		wantError(t, start(t, with(r.consumer(0), params{"tls": params{"ca": "absent.pem"}})).Wait(t.Context()), "absent.pem")
 	})
 }
 
 func TestTLSIsNeverDroppedForABrokerWithoutIt(t *testing.T) {
 	forEachBroker(t, config{}, func(t *testing.T, r *rig) {
 		wantError(t, start(t, with(r.Producer("in"), params{"tls": params{}, "timeout": "2s"})).ask(`{}`), "cannot reach")
+	})
+}
+
+func TestAConsumerWaitsForAFileThatItCannotRead(t *testing.T) {
+	s := secure(t)
+	forEachBroker(t, s, func(t *testing.T, r *rig) {
+		ca := filepath.Join(t.TempDir(), "late.pem")
+		c, out := collect(t, with(r.consumer(0), params{"tls": params{"ca": ca, "cert": s.Secure.Cert, "key": s.Secure.Key}}))
+		c.awaitSaid("late.pem")
+		c.awaitConnected(false)
+		must(t, os.Link(s.Secure.Cert, ca))
+		c.awaitConnected(true)
+		must(t, start(t, r.Producer("in")).ask("42"))
+		out.awaitSaid("42")
 	})
 }

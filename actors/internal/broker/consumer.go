@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync/atomic"
+	"time"
 
 	"github.com/atoll/atoll/actors"
 	"github.com/atoll/atoll/actors/batch"
@@ -15,6 +16,9 @@ const (
 	BatchRecords = 4096
 	batchBytes   = 6 * batch.Size
 )
+
+// LeaveLimit keeps emptying a subscription within the time that a stop is given.
+const LeaveLimit = 20 * time.Second
 
 // Consumer describes a source that reads records of type R.
 type Consumer[R any] struct {
@@ -44,6 +48,7 @@ type Feed[R any] struct {
 	consumer *Consumer[R]
 	in       actors.Inlet
 	letters  publisher
+	lastLog  *slog.Logger // for rejections, which name their own source
 	failures atomic.Int32
 }
 
@@ -55,9 +60,10 @@ func (e Fatal) Unwrap() error { return e.Err }
 
 // Build returns the actor.
 func (c Consumer[R]) Build(env *actors.Env) actors.Actor {
-	logger := env.Logger().With("source", c.Topic)
+	logger := env.Logger()
 	return actors.Actor{Endless: true, Source: func(ctx context.Context, in actors.Inlet) error {
-		f := &Feed[R]{Logger: logger, consumer: &c, in: in, letters: publisher{dial: c.Dial, timeout: c.Access.Timeout}}
+		f := &Feed[R]{Logger: logger.With("source", c.Topic), lastLog: logger, consumer: &c, in: in,
+			letters: publisher{dial: c.Dial, timeout: c.Access.Timeout}}
 		defer f.letters.close()
 		defer f.Flush()
 		return f.run(ctx)
@@ -65,9 +71,6 @@ func (c Consumer[R]) Build(env *actors.Env) actors.Actor {
 }
 
 func (f *Feed[R]) run(ctx context.Context) error {
-	if _, err := f.consumer.Access.TLSConfig(); err != nil {
-		return err
-	}
 	for {
 		err := f.consumer.Session(ctx, f)
 		if _, fatal := errors.AsType[Fatal](err); fatal || ctx.Err() != nil {
@@ -120,7 +123,7 @@ func (f *Feed[R]) Send(ctx context.Context, records []R, done func(ok bool)) err
 		done(err == nil)
 	}}
 	if f.consumer.DeadLetter != "" {
-		d.DeadLetter = func(_ context.Context, rejected []actors.Rejection) error { return f.bury(records, rejected) }
+		d.DeadLetter = func(ctx context.Context, rejected []actors.Rejection) error { return f.bury(ctx, records, rejected) }
 	}
 	err := f.in.Send(ctx, d)
 	switch {

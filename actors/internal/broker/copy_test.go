@@ -58,7 +58,7 @@ type running struct {
 func start(t *testing.T, spec any, opts ...system.Option) running {
 	t.Helper()
 	log := newTranscript(t)
-	sys, err := system.New(t.Context(), encode(t, spec), append(opts, connectors, system.WithLogger(slog.New(slog.NewTextHandler(log, nil))))...)
+	sys, err := system.New(t.Context(), encode(t, spec), append([]system.Option{connectors, system.WithLogger(slog.New(slog.NewTextHandler(log, nil)))}, opts...)...)
 	must(t, err)
 	sys.Start()
 	c := running{sys, log}

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,7 +17,7 @@ const (
 )
 
 // bury writes dead letters. One that the broker will never take is logged whole, so that it neither blocks the stream nor vanishes.
-func (f *Feed[R]) bury(records []R, rejected []actors.Rejection) error {
+func (f *Feed[R]) bury(ctx context.Context, records []R, rejected []actors.Rejection) error {
 	letters := make([]Message, len(rejected))
 	for i, r := range rejected {
 		m := f.consumer.Original(records[r.Line-1])
@@ -32,7 +33,9 @@ func (f *Feed[R]) bury(records []R, rejected []actors.Rejection) error {
 		if r := rejected[i]; m.Refused != nil {
 			original := f.consumer.Original(records[r.Line-1])
 			r.Source, r.Input = original.Topic, original.Value
-			f.Logger.Warn("the broker refuses this dead letter, so it is kept only here", "refusal", m.Refused, "rejected", string(r.AppendJSON(nil)))
+			if err := r.Log(ctx, f.lastLog.With("refusal", m.Refused), "the broker refuses this dead letter, so it is kept only here"); err != nil {
+				return fmt.Errorf("logging a dead letter that the broker refuses: %w", err)
+			}
 		}
 	}
 	return nil

@@ -116,3 +116,21 @@ func TestKafkaMovesPartitionsAwayFromACopyThatWaitsForItsMap(t *testing.T) {
 		}
 	}
 }
+
+func TestKafkaLooksForTheEndOnlyOnce(t *testing.T) {
+	r := only(t, "kafka", config{})
+	out, latest := r.read("out"), with(r.consumer(0), params{"start": "latest"})
+	r.publish("in", `{"k":"old"}`)
+	stuck := start(t, []actor{latest, newRig(t, "kafka", config{}).Producer("out")})
+	testkit.Until(t, "each partition has a commit", func() bool {
+		group := r.Broker.(*testbroker.Kafka).Cluster.GroupInfo("atoll")
+		return group != nil && len(group.Commits["in"]) == testbroker.Partitions
+	})
+	r.send(600)
+	stuck.awaitSaid("messages are waiting")
+	stuck.stop()
+	c := start(t, []actor{latest, enrich, r.Producer("out")})
+	out.awaitAll(r.sent)
+	c.stop()
+	out.exactly(r.sent)
+}

@@ -2,12 +2,14 @@ package broker_test
 
 import (
 	"errors"
+	"log/slog"
 	"strings"
 	"testing"
 
 	"github.com/atoll/atoll/actors"
 	"github.com/atoll/atoll/internal/testbroker"
 	"github.com/atoll/atoll/internal/testkit"
+	"github.com/atoll/atoll/system"
 )
 
 // sendAt publishes the next messages with the built program.
@@ -60,8 +62,29 @@ func TestMQTTGivesARetainedMessageOnce(t *testing.T) {
 
 func TestMQTTLogsADeadLetterThatNobodyWouldGet(t *testing.T) {
 	r := only(t, "mqtt", config{})
-	r.publish("in", "all of the broken message")
-	start(t, r.burying(enrich, r.Producer("out"))).awaitSaid("all of the broken message")
+	const message = "all of the broken message, with password=this"
+	r.publish("in", message)
+	log := newTranscript(t)
+	errorsOnly := slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelError}))
+	start(t, r.burying(enrich, r.Producer("out")), system.WithLogger(errorsOnly))
+	log.awaitSaid(message)
+	log.awaitSaid("nobody subscribes")
+}
+
+func TestMQTTWritersNeverTakeOverASession(t *testing.T) {
+	r := only(t, "mqtt", config{})
+	out, away := r.read("out"), with(r.consumer(0), params{"clientId": "plant-dead"})
+	c := start(t, away)
+	c.awaitConnected(true)
+	c.stop()
+	r.send(100)
+	must(t, start(t, with(r.Producer("other"), params{"clientId": "plant-dead"})).ask("1"))
+	burying := start(t, with(r.Consumer("other", "atoll", 0), params{"clientId": "plant", "deadLetter": "dead"}))
+	burying.awaitConnected(true)
+	r.publish("other", "broken")
+	burying.awaitSaid("nobody subscribes")
+	start(t, []actor{away, enrich, r.Producer("out")})
+	out.awaitAll(r.sent)
 }
 
 func TestMQTTSaysThatASessionHasAnOldSubscription(t *testing.T) {

@@ -1,7 +1,9 @@
 package broker_test
 
 import (
+	"context"
 	"reflect"
+	"sync"
 	"testing"
 	"time"
 
@@ -92,6 +94,22 @@ func TestCoreNATSCopiesShareAQueue(t *testing.T) {
 		c.stop()
 	}
 	out.exactly(r.sent)
+}
+
+func TestCoreNATSSendsOnWhatItHoldsAtAStop(t *testing.T) {
+	r := only(t, "nats", config{})
+	out, loaded := r.read("out"), make(chan struct{})
+	finishLoad := sync.OnceFunc(func() { close(loaded) })
+	defer finishLoad()
+	c := r.slowly(with(r.consumer(0), params{"stream": nil, "durable": nil}), func(context.Context) error {
+		<-loaded
+		return nil
+	})
+	c.awaitConnected(true)
+	r.send(20000) // more than the batches in flight hold
+	finishLoad()
+	c.stop()
+	out.awaitAll(r.sent)
 }
 
 func TestNATSSaysThatASubjectIsForbidden(t *testing.T) {

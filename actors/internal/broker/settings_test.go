@@ -59,3 +59,23 @@ func TestSettingsThatCannotWorkAreSpecErrors(t *testing.T) {
 		}
 	}
 }
+
+func TestASpecErrorQuotesNoPartOfAVariable(t *testing.T) {
+	c := config{Address: "127.0.0.1:1"}
+	n, m := &testbroker.NATS{Config: c}, &testbroker.MQTT{Config: c}
+	t.Setenv("DEAD", "hunter2/dead")
+	const variable = "{{Env.HIDDEN}}"
+	for value, a := range map[string]actor{
+		"a.hunter2 x":         with(n.Producer("out"), params{"subject": variable}),
+		"a/hunter2+":          with(m.Consumer("in", "g", 0), params{"topic": variable}),
+		"$share/g/hunter2/#":  with(m.Consumer("in", "g", 0), params{"topic": variable, "topicFields": "in/{a}"}),
+		"$share/g/hunter2/+":  with(m.Consumer("in", "g", 0), params{"topic": variable, "deadLetter": "{{Env.DEAD}}"}),
+		"a/hunter2{b}":        with(m.Consumer("in", "g", 0), params{"topicFields": variable}),
+		"{hunter2}/{hunter2}": with(m.Consumer("in", "g", 0), params{"topicFields": variable}),
+	} {
+		t.Setenv("HIDDEN", value)
+		if err := system.Check(encode(t, a), connectors); err == nil || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s gave %v", value, err)
+		}
+	}
+}

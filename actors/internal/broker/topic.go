@@ -75,10 +75,11 @@ func (n *Naming) cut(name string) (level, rest string, more bool) {
 	return strings.Cut(name, n.Separator)
 }
 
+// checkLevel does not quote the level: it may be part of a secret, and only whole ones are hidden.
 func (n *Naming) checkLevel(level string) error {
 	for _, r := range level {
 		if r == utf8.RuneError || !n.Allows(r) || strings.ContainsRune(n.Separator, r) || strings.ContainsRune(n.One, r) || strings.ContainsRune(n.Rest, r) {
-			return fmt.Errorf("%q cannot stand there in a %s, because of its %q", rawjson.Excerpt([]byte(level)), n.Noun, r)
+			return fmt.Errorf("%q cannot stand there in a %s", r, n.Noun)
 		}
 	}
 	return nil
@@ -89,7 +90,10 @@ func (n *Naming) checkPart(text []byte) error {
 	if len(text) == 0 {
 		return errors.New("a reference in the " + n.Noun + " is missing or empty")
 	}
-	return n.checkLevel(string(text))
+	if err := n.checkLevel(string(text)); err != nil {
+		return fmt.Errorf("a reference gives %q: %w", rawjson.Excerpt(text), err)
+	}
+	return nil
 }
 
 // Overlap reports whether two filters have a topic in common. Either may be a plain name.
@@ -115,6 +119,6 @@ func (n *Naming) Overlap(a, b string) bool {
 func (n *Naming) CheckDeadLetter(env *actors.Env, name, filter string) {
 	n.CheckName(env, "deadLetter", name)
 	if name != "" && n.Overlap(name, filter) {
-		env.Problem("deadLetter", "the consumer reads %q, so it would read its own dead letters for ever", filter)
+		env.Problem("deadLetter", "the consumer's %s takes in %q, so it would read its own dead letters for ever", n.Noun, name)
 	}
 }
