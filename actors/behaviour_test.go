@@ -26,7 +26,7 @@ type behaviour struct {
 
 func does(params string, pairs ...string) behaviour { return behaviour{params, pairs} }
 
-func start(t *testing.T, spec string, opts ...system.Option) *system.System {
+func start(t testing.TB, spec string, opts ...system.Option) *system.System {
 	t.Helper()
 	sys, err := system.New(t.Context(), []byte(spec), append(opts, system.WithLogger(slog.New(slog.DiscardHandler)))...)
 	if err != nil {

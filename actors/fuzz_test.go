@@ -17,14 +17,15 @@ func fuzzText(f *testing.F, spec string, seeds ...string) {
 	for _, seed := range seeds {
 		f.Add(seed, `{"a":{"b":[1,"x\""]},"k":"a","n":2.5}`)
 	}
+	sys := start(f, `{"maps":`+someMaps+`}`)
 	f.Fuzz(func(t *testing.T, text, message string) {
-		sys := start(t, `{"maps":`+someMaps+`}`)
 		actor, err := sys.SpawnRestricted(fmt.Appendf(nil, spec, rawjson.AppendString(nil, text)))
 		if _, ok := errors.AsType[*system.SpecError](err); ok {
 			return
 		} else if err != nil {
 			t.Fatal(err)
 		}
+		defer func() { _ = sys.Remove(t.Context(), actor.Name()) }()
 		out, err := actor.Ask(t.Context(), []byte(message))
 		if err != nil && strings.Contains(err.Error(), "panic: runtime") || err == nil && !jsontext.Value(out).IsValid(jsontext.AllowDuplicateNames(true)) {
 			t.Fatalf("%q on %s gives %s, %v", text, message, out, err)

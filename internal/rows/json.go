@@ -177,12 +177,19 @@ func (p *jsonParser) markElements(text []byte, line int) {
 	}
 	p.scanner.Reset()
 	var array rawjson.Value
-	if err := p.scanner.Scan(&array, text); err != nil {
+	switch err := p.scanner.Scan(&array, text); {
+	case err == nil:
+		for i := range array.Len() {
+			p.mark(array.At(i), line)
+		}
+	case jsontext.Value(text).IsValid(lenient...): // the fault is inside an element, which is rejected alone
+		dec := jsontext.NewDecoder(bytes.NewBuffer(text), lenient...)
+		for _, _ = dec.ReadToken(); dec.PeekKind() != ']'; {
+			element, _ := dec.ReadValue()
+			p.mark(text[int(dec.InputOffset())-len(element):dec.InputOffset()], line)
+		}
+	default:
 		p.in.reject(line, text, err)
-		return
-	}
-	for i := range array.Len() {
-		p.mark(array.At(i), line)
 	}
 }
 

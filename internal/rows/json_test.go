@@ -148,7 +148,7 @@ func TestEveryLayoutGivesTheSameRows(t *testing.T) {
 
 // FuzzJSON holds that read sizes make no difference, and that valid JSON is never refused.
 func FuzzJSON(f *testing.F) {
-	for _, seed := range []string{"{\"r\":\n{}\n{}", "[1,\n2]", "{\n \"r\": [1, {\"a\": \"\\n\"}]\n}", "\ufeff1\r\n[2]", `{"a":{"k":1},"b":2}`} {
+	for _, seed := range []string{"{\"r\":\n{}\n{}", "[1,\n2]", "{\n \"r\": [1, {\"a\": \"\\n\"}]\n}", "\ufeff1\r\n[2]", "[1,{\"\":\"\xa7\"}]\n", `{"a":{"k":1},"b":2}`} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
