@@ -85,7 +85,7 @@ func (c *call) leave() {
 // context limits the time that the system spends on a request with a body of that size.
 func (c *call) context(size int) context.Context {
 	l := &c.server.limits
-	return &deadline{Context: c.r.Context(), start: time.Now(), work: l.work + time.Duration(size/stride)*time.Second, total: l.total}
+	return &deadline{Context: c.r.Context(), start: c.start, work: l.work + time.Duration(size/stride)*time.Second, total: l.total}
 }
 
 // readBody reads the body into buf, which is empty. It takes room as the bytes arrive, not as they are announced.

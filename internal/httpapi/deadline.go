@@ -27,6 +27,7 @@ type deadline struct {
 
 func (d *deadline) arm() {
 	d.once.Do(func() {
+		watch(d.Context)
 		d.timed, d.cancel = context.WithCancelCause(d.Context)
 		timer := time.AfterFunc(d.total-time.Since(d.start), func() { d.expire("the request", d.total) })
 		context.AfterFunc(d.timed, func() { timer.Stop() })
@@ -53,7 +54,10 @@ func (d *deadline) Done() <-chan struct{} {
 
 func (d *deadline) Err() error {
 	now := int64(time.Since(d.start))
-	if gap := now - d.polled.Swap(now); !d.waited.Swap(false) && d.worked.Add(gap) > int64(d.work) {
+	if now > int64(10*time.Millisecond) { // by now it matters whether the client is still there
+		d.arm()
+	}
+	if last := d.polled.Swap(now); last > 0 && !d.waited.Swap(false) && d.worked.Add(now-last) > int64(d.work) {
 		d.arm()
 		d.expire("the actors' work", d.work)
 	}

@@ -90,6 +90,7 @@ func (s *Server) Serve(interrupt, deadline context.Context, listener net.Listene
 		IdleTimeout:    2 * time.Minute,
 		MaxHeaderBytes: 64 << 10,
 		ConnState:      s.countConnection,
+		ConnContext:    withConn,
 		ErrorLog:       slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
 	failed := make(chan error, 1)
@@ -97,7 +98,7 @@ func (s *Server) Serve(interrupt, deadline context.Context, listener net.Listene
 		if s.config.TLS != nil {
 			failed <- server.ServeTLS(listener, "", "")
 		} else {
-			failed <- server.Serve(listener)
+			failed <- server.Serve(lazyListener{listener})
 		}
 	}()
 	select {
