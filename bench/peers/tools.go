@@ -19,12 +19,13 @@ func tools(atoll string, prefix bool) []tool {
 	if prefix {
 		match = "startswith"
 		jqFind = `(.device_id as $k | $t[$k[:8]] // $t[$k[:7]] // $t[$k[:6]] // $t[$k[:5]] // $t[$k[:4]] // $t[$k[:3]])`
-		millerFind = `if (FILENUM == 1) { @t[string($id)] = mapexcept($*, "id"); filter false } else {
-			for (int n = 8; n >= 3; n -= 1) { k = truncate($device_id, n); if (haskey(@t, k)) { $* = mapsum($*, @t[k]); break } } }`
+		millerFind = `if (FILENUM == 1) { @t[$id] = mapexcept($*, "id") } else {
+			for (int n = 8; n >= 3; n -= 1) { k = truncate($device_id, n); if (haskey(@t, k)) { $* = mapsum($*, @t[k]); break } } }
+			filter FILENUM == 2`
 	}
-	miller := []string{"mlr", "--jsonl", "join", "-i", "csv", "--ur", "-f", "table.csv", "-l", "id", "-r", "device_id", "-j", "device_id", "events.ndjson"}
+	miller := []string{"mlr", "--no-hash-records", "--jsonl", "join", "-i", "csv", "--ur", "-f", "table.csv", "-l", "id", "-r", "device_id", "-j", "device_id", "events.ndjson"}
 	if prefix { // its join is exact only, and one run reads one format
-		miller = []string{"sh", "-c", `mlr -S --icsv --ojsonl cat table.csv | mlr --jsonl put "$0" /dev/stdin events.ndjson`, millerFind}
+		miller = []string{"sh", "-c", `mlr -S --icsv --ojsonl cat table.csv >t.jsonl && exec mlr --no-hash-records --jsonl put "$0" t.jsonl events.ndjson`, millerFind}
 	}
 	return []tool{
 		{"Atoll", "", []string{atoll, "lookup", "--table", "table.csv", "--primary-key", "id", "--key", "device_id", "--match", match, "-o", "out", "events.ndjson"}},

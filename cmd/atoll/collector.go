@@ -20,7 +20,7 @@ func paceCollector() {
 	read := func(i int) int64 { return int64(samples[i].Value.Uint64()) }
 	live, scanned, freed := max(read(0), 4<<20), read(1), read(2)
 	// A small process can spare more to save time than one whose size matters.
-	headroom := max(32<<20-live/8, 6<<20, live/48, min(2*scanned, live))
+	headroom := max(32<<20-live/8, 4<<20, live/64, min(scanned, live))
 	if freed < 16<<20 { // the first load, which makes next to no garbage
 		headroom = max(headroom, live/2)
 	}
