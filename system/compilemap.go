@@ -36,7 +36,7 @@ func (c *compiler) declarePipeline(at settings.Node) {
 func (c *compiler) checkUnusedPipelines() {
 	for _, p := range c.pipelines {
 		if !p.used {
-			c.backing(p.Graph, c.parameters(p.Parameters), nil)
+			c.backing(p.Graph, c.parameters(p.Parameters))
 		}
 	}
 }
@@ -50,7 +50,7 @@ func (c *compiler) parameters(at settings.Node) map[string][]byte {
 }
 
 // backing builds a pipeline. If it uses a parameter that has no value, its problems are dropped, since they may follow from that.
-func (c *compiler) backing(d spec.Graph, parameters map[string][]byte, onUnset func(name string)) *graph {
+func (c *compiler) backing(d spec.Graph, parameters map[string][]byte) *graph {
 	rollBack, unset := c.doc.Checkpoint(), false
 	g := c.graph(d, c.scope(func(name string) ([]byte, error) {
 		value, declared := parameters[name]
@@ -62,11 +62,6 @@ func (c *compiler) backing(d spec.Graph, parameters map[string][]byte, onUnset f
 	}), true)
 	if unset {
 		rollBack()
-	}
-	for _, name := range slices.Sorted(maps.Keys(parameters)) {
-		if rawjson.IsNull(parameters[name]) && onUnset != nil {
-			onUnset(name)
-		}
 	}
 	return g
 }
@@ -171,9 +166,12 @@ func (c *compiler) dynamicRows(m *namedMap) {
 		d, parameters, p.used = p.Graph, defaults, true
 		m.identity += string(rawjson.AppendCompact(nil, p.at.Raw))
 	}
-	m.backing = c.backing(d, parameters, func(name string) {
-		m.Parameters.Field(name).Failf("the pipeline's parameter %q needs a value", name)
-	})
+	m.backing = c.backing(d, parameters)
+	for _, name := range slices.Sorted(maps.Keys(parameters)) {
+		if rawjson.IsNull(parameters[name]) {
+			m.Parameters.Field(name).Failf("the pipeline's parameter %q needs a value", name)
+		}
+	}
 	if last := m.backing.nodes; len(last) > 0 && !slices.ContainsFunc(last, func(n *node) bool { return n.Sink == nil && len(n.next) == 0 }) {
 		m.Pipeline.Failf("the pipeline ends in a sink, so no row would reach the map")
 	}

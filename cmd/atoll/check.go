@@ -9,8 +9,6 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/atoll/atoll/internal/rawjson"
-	"github.com/atoll/atoll/internal/shell"
 	"github.com/atoll/atoll/system"
 )
 
@@ -23,11 +21,9 @@ func checkCommand() *cobra.Command {
   atoll check --load spec.json`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			spec, opts, err := readSpec(args[0])
+			spec, opts, err := readFilledSpec(args[0])
 			switch {
 			case err != nil:
-			case len(rawjson.Trim(spec)) == 0:
-				err = shell.Usagef("%s is empty", args[0])
 			case load:
 				err = loadMaps(cmd.Context(), spec, opts)
 			default:

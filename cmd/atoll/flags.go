@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/atoll/atoll/actors/batch"
+	"github.com/atoll/atoll/internal/rawjson"
 	"github.com/atoll/atoll/internal/settings"
 	"github.com/atoll/atoll/internal/shell"
 	"github.com/atoll/atoll/system"
@@ -19,6 +20,15 @@ func readSpec(path string) ([]byte, []system.Option, error) {
 		return nil, nil, shell.Usagef("cannot read the spec: %w", err)
 	}
 	return text, []system.Option{system.WithFile(path), system.WithTypes(connectors()...)}, nil
+}
+
+// readFilledSpec is readSpec that refuses an empty file, which is more likely half written than meant to hold no actor.
+func readFilledSpec(path string) ([]byte, []system.Option, error) {
+	spec, opts, err := readSpec(path)
+	if err == nil && len(rawjson.Trim(spec)) == 0 {
+		err = shell.Usagef("%s is empty", path)
+	}
+	return spec, opts, err
 }
 
 func inputFlags(flags *pflag.FlagSet, in *shell.Input) {

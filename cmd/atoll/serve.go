@@ -19,7 +19,6 @@ import (
 
 	"github.com/atoll/atoll/actors/batch"
 	"github.com/atoll/atoll/internal/httpapi"
-	"github.com/atoll/atoll/internal/rawjson"
 	"github.com/atoll/atoll/internal/shell"
 	"github.com/atoll/atoll/system"
 )
@@ -118,12 +117,8 @@ func (s *serving) run(interrupt context.Context) (err error) {
 	return server.Serve(interrupt, deadline, listener)
 }
 
-// readSpec refuses an empty file, which is more likely half written than meant to remove every actor.
 func (s *serving) readSpec() ([]byte, error) {
-	spec, _, err := readSpec(s.spec)
-	if err == nil && len(rawjson.Trim(spec)) == 0 {
-		err = shell.Usagef("%s is empty", s.spec)
-	}
+	spec, _, err := readFilledSpec(s.spec)
 	return spec, err
 }
 
